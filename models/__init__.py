@@ -1,0 +1,1 @@
+"""What sees defects. Only `networks`, `training` and `export` import torch."""
