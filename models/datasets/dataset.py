@@ -1,13 +1,19 @@
 """Labelled images, whatever format they came in."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from models import images
+from models.datasets.files import embedded_image
+
 Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +28,24 @@ class Sample:
     labels: tuple[str, ...]
     defective: bool
     split: Split | None
+    embedded: bool = False
+    """`path` is a LabelMe file that holds the image."""
+
+    def source(self) -> Path | bytes:
+        return embedded_image(self.path) if self.embedded else self.path
+
+    def read(self, bit_depth: int = 16) -> images.Pixels:
+        return images.read_image(self.source(), bit_depth)
+
+    def used_bits(self) -> int | None:
+        return images.used_bits(self.source())
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """Equal for equal pixels, whatever the file's name and format."""
+        # At the full 16 bits, all pictures of a camera that uses few of them would be equally black.
+        pixels = images.to_channels(self.read(max(8, self.used_bits() or 8)), 3)
+        return hashlib.sha256(pixels.tobytes()).digest()
 
 
 @dataclass(frozen=True)
