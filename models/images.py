@@ -51,9 +51,9 @@ def read_image(source: Path | bytes, bit_depth: int = 16) -> Pixels:
         return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
-def used_bits(path: Path) -> int | None:
+def used_bits(source: Path | bytes) -> int | None:
     """How many bits the brightest pixel of a 16-bit grey file needs. None for other files."""
-    with _opened(path) as image:
+    with _opened(source) as image:
         return int(np.asarray(image).max()).bit_length() if _is_deep(image) else None
 
 

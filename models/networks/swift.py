@@ -1,0 +1,94 @@
+"""Our default detector: one stage, no anchors, a light feature pyramid on a pretrained backbone."""
+
+import math
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.ops import Conv2dNormActivation
+
+from models.networks.backbones import Weights, mobilenet_stages, resnet_stages
+from models.networks.dense_loss import Targets, task_aligned_loss
+
+STRIDES = (8, 16, 32)
+Size = Literal["tiny", "small", "large"]
+
+
+class Prediction(NamedTuple):
+    boxes: Tensor
+    logits: Tensor
+    centres: Tensor
+    """(cells, 2): where in the input each candidate sits."""
+    embedding: Tensor
+
+
+class Swift(nn.Module):
+    """Takes uint8 (batch, height, width, channels), with sides that are multiples of 32."""
+
+    def __init__(self, stages: list[nn.Module], channels: int, classes: int, width: int) -> None:
+        super().__init__()
+        self.stages = nn.ModuleList(stages).eval()
+        with torch.no_grad():
+            stage_widths = [feature.shape[1] for feature in self._features(torch.zeros(1, 64, 64, channels))]
+        self.laterals = nn.ModuleList(Conv2dNormActivation(own, width, 1) for own in stage_widths)
+        self.mixers = nn.ModuleList(Conv2dNormActivation(width, width, 3) for _ in STRIDES)
+        self.heads = nn.ModuleList(_head(width, classes) for _ in STRIDES)
+        self.train()
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Gives what `engines.Outputs` describes."""
+        boxes, logits, _, embedding = self._predict(images)
+        return boxes, logits.sigmoid(), embedding
+
+    def loss(self, images: Tensor, targets: Targets) -> Tensor:
+        boxes, logits, centres, _ = self._predict(images)
+        return task_aligned_loss(boxes, logits, centres, targets, least_reach_px=STRIDES[0] / 2)
+
+    def _features(self, images: Tensor) -> list[Tensor]:
+        features = [(images.float().permute(0, 3, 1, 2) - 114.0) / 58.0]  # ImageNet's mean and deviation
+        for stage in self.stages:
+            features.append(stage(features[-1]))
+        return features[1:]
+
+    def _predict(self, images: Tensor) -> Prediction:
+        features = self._features(images)
+        levels, above = [], None
+        for index in reversed(range(len(STRIDES))):
+            merged = self.laterals[index](features[index])
+            if above is not None:
+                merged = merged + functional.interpolate(above, scale_factor=2.0)
+            above = self.mixers[index](merged)
+            levels.append(_decode(self.heads[index](above).float(), STRIDES[index]))
+        boxes, logits, centres = (torch.cat(column, dim=-2) for column in zip(*levels, strict=True))
+        embedding = torch.cat([feature.float().mean(dim=(2, 3)) for feature in features[:2]], dim=1)
+        return Prediction(boxes, logits, centres, embedding)
+
+
+def _head(width: int, classes: int) -> nn.Module:
+    last = nn.Conv2d(width, 4 + classes, 1)
+    assert last.bias is not None
+    nn.init.normal_(last.weight, std=0.01)
+    nn.init.zeros_(last.bias)
+    nn.init.constant_(last.bias[4:], math.log(0.01))  # Nearly every cell is background.
+    return nn.Sequential(Conv2dNormActivation(width, width, 3), last)
+
+
+def _decode(raw: Tensor, stride: int) -> tuple[Tensor, Tensor, Tensor]:
+    rows, columns = (torch.arange(side, device=raw.device, dtype=raw.dtype) for side in raw.shape[2:])
+    centres = (torch.stack(torch.meshgrid(rows, columns, indexing="ij")[::-1], dim=-1).reshape(-1, 2) + 0.5) * stride
+    cells = raw.permute(0, 2, 3, 1).flatten(1, 2)
+    # A distance may be slightly negative, so that a box thinner than a cell need not contain the cell's centre.
+    reach = (cells[..., :4].clamp(max=6).exp() * 2 - 0.5) * stride
+    near, far = centres - reach[..., :2], centres + reach[..., 2:]
+    return torch.cat([near, torch.maximum(far, near + 1)], dim=-1), cells[..., 4:], centres
+
+
+def swift(size: Size, channels: int, classes: int, weights: Weights) -> Swift:
+    match size:
+        case "tiny":
+            return Swift(mobilenet_stages(channels, weights, last_blocks=1), channels, classes, width=40)
+        case "small":
+            return Swift(mobilenet_stages(channels, weights, last_blocks=3), channels, classes, width=48)
+        case "large":
+            return Swift(resnet_stages(channels, weights), channels, classes, width=64)

@@ -1,0 +1,51 @@
+"""The settings that training derives from the images and boxes, so that users need none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.datasets.dataset import Sample
+from models.images import Pixels
+from models.preprocessing import Preprocessing, whole_strides
+
+SMALL_DEFECT_PX = 16
+"""What the thin side of a small defect should measure at the network's input: two of its finest cells."""
+LEAST_INPUT_PX = 160
+PROBED_IMAGES = 64
+
+
+@dataclass(frozen=True)
+class Plan:
+    preprocessing: Preprocessing
+    crop_px: int
+    batch_size: int = 16
+
+
+def make_plan(samples: Sequence[Sample], bit_depth: int | None = None) -> Plan:
+    boxes = np.concatenate([sample.boxes for sample in samples])
+    sides = boxes[:, 2:] - boxes[:, :2]
+    image_px = float(np.median([max(sample.size) for sample in samples]))
+    wanted_scale = min(1, SMALL_DEFECT_PX / max(1, np.quantile(sides.min(axis=1), 0.05)))
+    input_px = max(LEAST_INPUT_PX, whole_strides(image_px * wanted_scale))
+    scale = input_px / image_px
+    large_defect_px = float(np.quantile(sides.max(axis=1), 0.95)) * scale
+    probed = samples[:: max(1, len(samples) // PROBED_IMAGES)]
+    preprocessing = Preprocessing(
+        channels=3 if any(_has_colour(sample.read()) for sample in probed) else 1,
+        bit_depth=bit_depth or _bit_depth(samples),
+        scale=scale,
+        overlap_px=whole_strides(min(large_defect_px + 48, 256)),
+    )
+    return Plan(preprocessing, crop_px=min(input_px, whole_strides(np.clip(2 * large_defect_px, 160, 320))))
+
+
+def _has_colour(pixels: Pixels) -> bool:
+    """Grey pictures are often saved as RGB, and JPEG leaves them a trace of colour."""
+    return pixels.ndim == 3 and bool((np.ptp(pixels, axis=2) > 8).any())
+
+
+def _bit_depth(samples: Sequence[Sample]) -> int:
+    """Camera makers' tools save 10, 12 or 14 bits in a 16-bit file without saying so."""
+    used = max(sample.used_bits() or 0 for sample in samples)
+    return next(depth for depth in (8, 10, 12, 14, 16) if used <= depth) if used else 16
