@@ -50,5 +50,7 @@ class Labels:
     listed: list[tuple[Path, Split]] = field(default_factory=list)
     """Images that a file assigns to a split, which counts for more than their folder's name."""
 
-    def __add__(self, other: "Labels") -> "Labels":
-        return Labels(self.annotations + other.annotations, self.classes + other.classes, self.listed + other.listed)
+    def add(self, other: Self) -> None:
+        self.annotations += other.annotations
+        self.classes += other.classes
+        self.listed += other.listed

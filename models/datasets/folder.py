@@ -6,21 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePath, PureWindowsPath
 
-from models.datasets.dataset import Split
+from models.datasets.dataset import SPLITS, Split
 from models.datasets.files import tidy
 from models.errors import DatasetError
-from models.images import is_image_file
+from models.images import SUFFIXES, is_image_file
 
 MASK_FOLDERS = frozenset({"ground_truth", "segmentationclass", "segmentationobject"})
-GOOD_FOLDERS = frozenset({"good", "ok", "normal"})
+GOOD_FOLDERS = frozenset({"good", "ok", "normal", "pass", "良品", "合格", "正常"})
 # As in `train`, COCO's `val2017` and `instances_val`, and CVAT's `obj_Validation_data`.
 _SPLIT_NAME = re.compile(r"(?:obj_|instances_)?(train|val|test)(?:ing|id|idation)?[_-]?(?:\d{4}|data|set|images)?")
-_SPLITS: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
 
 
 def split_named(name: str) -> Split | None:
     match = _SPLIT_NAME.fullmatch(name.lower())
-    return _SPLITS[match[1]] if match else None
+    return next((split for split in SPLITS if match and match[1] == split), None)
 
 
 def written_path(text: str) -> PurePath:
@@ -38,6 +37,7 @@ class Folder:
         if not root.is_dir():
             raise DatasetError(f"{root} is not a folder; give the folder that holds the images and their labels")
         self.root = root
+        self._name = key(root.resolve().name)
         self.files = sorted(_visible_files(root, frozenset()))
         self.images = [path for path in self.files if is_image_file(path) and MASK_FOLDERS.isdisjoint(self.trail(path))]
         self.problems: list[str] = []
@@ -55,30 +55,39 @@ class Folder:
     def split_of(self, path: Path) -> Split | None:
         return next(filter(None, map(split_named, reversed(self.trail(path)))), None)
 
-    def above_split(self) -> Path | None:
-        """The whole dataset, where the root is one split of it."""
-        root = self.root.resolve()
-        return root.parent if split_named(root.name) else None
+    def is_good(self, image: Path) -> bool:
+        """Whether a folder's name says so."""
+        return not GOOD_FOLDERS.isdisjoint([self._name, *self.trail(image)])
+
+    def above_split(self) -> list[Path]:
+        """Where the root is one split of a dataset: what lies beside it, such as the class names or the masks."""
+        return sorted(self.root.resolve().parent.glob("[!.]*")) if split_named(self._name) else []
 
     def note(self, path: Path, problem: str) -> None:
         self.problems.append(f"{path}: {problem}")
 
+    def note_orphan(self, label_file: Path) -> None:
+        self.note(label_file, "left out, because its image is missing")
+
     def image_of(self, label_file: Path, written: str = "") -> Path | None:
         """The image of a one-image label file. Its own name counts first: a rename leaves the `written` one stale."""
-        hint = written_path(written)
-        return self._closest(self._namesakes(label_file.name, label_file.stem), label_file, hint) or self.image_named(
-            written, label_file
-        )
+        if image := self._closest(self.namesakes(label_file.stem), label_file, written_path(written)):
+            return image
+        image = self.image_named(written, label_file)
+        if image is None or label_file.with_stem(image.stem).exists():
+            return None
+        self.note(label_file, f"no image has this file's name, so it is taken to describe {image}, which it names")
+        return image
 
     def image_named(self, written: str, source: Path, split: Split | None = None) -> Path | None:
-        """The image that `source` calls `written`, with or without its extension and folders."""
+        """The image that `source` calls `written`. Its folders may be another machine's, so they only break ties."""
         hint = written_path(written)
-        return self._closest(self._namesakes(hint.name, hint.stem), source, hint, split)
+        return self._closest(self.namesakes(hint.name), source, hint, split)
 
-    def _namesakes(self, name: str, stem: str) -> list[Path]:
-        # `a.1` may be a whole stem, and `a.jpg.xml` describes `a.jpg`.
-        whole = [image for image in self._by_stem.get(key(PurePath(stem).stem), []) if key(image.name) == key(stem)]
-        return self._by_stem.get(key(name)) or self._by_stem.get(key(stem)) or whole
+    def namesakes(self, name: str) -> list[Path]:
+        """The images of that name, which may lack its extension or have another one."""
+        stem, dot, suffix = key(name).rpartition(".")
+        return self._by_stem.get(key(name)) or (self._by_stem.get(stem, []) if dot + suffix in SUFFIXES else [])
 
     def _closest(self, images: list[Path], source: Path, hint: PurePath, split: Split | None = None) -> Path | None:
         own, written = set(self.trail(source)), {key(part) for part in hint.parent.parts}
@@ -89,7 +98,7 @@ class Folder:
                 len(trail & own),
                 len(trail & written),
                 split is not None and self.split_of(image) == split,
-                key(image.name) == key(hint.name),
+                key(image.name) in (key(hint.name), key(source.stem)),
                 -len(trail),
                 image.stem in (source.stem, hint.stem),
             )

@@ -54,7 +54,7 @@ def _compare_sizes(folder: Folder, annotation: Annotation, size: tuple[int, int]
         folder.note(
             annotation.file,
             f"says {stated[0]:g}x{stated[1]:g}, but {annotation.image.name} is {size[0]}x{size[1]} when upright; "
-            "the boxes are taken as written, so see that they fit",
+            "see that the boxes fit",
         )
 
 

@@ -25,7 +25,7 @@ def _read_file(folder: Folder, file: Path) -> Annotation | None:
         marks = [_mark(element) for element in root.iterfind(".//object")]
     image = folder.image_of(file, root.findtext("filename", ""))
     if image is None:
-        folder.note(file, "left out, because its image is missing")
+        folder.note_orphan(file)
         return None
     return Annotation(file, image, marks, stated_size=_stated_size(root))
 
