@@ -1,0 +1,1 @@
+"""GenICam cameras (GigE Vision, USB3 Vision, CoaXPress), through harvesters and a GenTL producer."""
