@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from models.datasets.dataset import Split
-from models.datasets.files import tidy
+from models.datasets.files import class_name
 
 
 class Mark(NamedTuple):
@@ -19,9 +19,7 @@ class Mark(NamedTuple):
     @classmethod
     def around(cls, label: str, xs: Sequence[float], ys: Sequence[float]) -> Self:
         """The box of some points, in any order."""
-        if not tidy(label):
-            raise ValueError("a box has no class name")
-        return cls(tidy(label), min(xs), min(ys), max(xs), max(ys))
+        return cls(class_name(label), min(xs), min(ys), max(xs), max(ys))
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from pydantic import BaseModel
 
 from models.datasets.dataset import Dataset, Sample
 from models.datasets.splitting import same_pictures
+from models.detections import iou
 from models.errors import ImageError
 
-DOUBLED_PX = 1
+DOUBLED_IOU = 0.9
 IMBALANCE = 10
 SHOWN_PROBLEMS = 20
 
@@ -102,7 +103,7 @@ def _imbalance(classes: dict[str, int]) -> Iterator[str]:
 
 def _doubled_boxes(sample: Sample) -> Iterator[str]:
     for index, (box, label) in enumerate(zip(sample.boxes, sample.labels, strict=True)):
-        twins = np.flatnonzero(np.abs(sample.boxes[:index] - box).max(axis=1) <= DOUBLED_PX)
+        twins = np.flatnonzero(iou(box[None], sample.boxes[:index])[0] >= DOUBLED_IOU)
         if twins.size:
             corners = ", ".join(f"{value:g}" for value in box)
             yield f"{sample.path}: the box ({corners}) is doubled, as {sample.labels[twins[0]]} and as {label}"

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, FiniteFloat, JsonValue, TypeAdapter
 
 from models.datasets.annotation import Annotation, Labels, Mark
-from models.datasets.files import tidy
+from models.datasets.files import class_name
 from models.datasets.folder import Folder, split_named
 
 _POLYGONS = TypeAdapter(list[list[FiniteFloat]])
@@ -93,4 +93,6 @@ def _classes(coco: _File) -> list[str]:
     # Roboflow lists the project's name as a category above the real ones.
     used = {item.category_id for item in coco.annotations}
     parents = {category.supercategory for category in coco.categories if category.supercategory != category.name}
-    return [tidy(category.name) for category in coco.categories if category.id in used or category.name not in parents]
+    return [
+        class_name(category.name) for category in coco.categories if category.id in used or category.name not in parents
+    ]

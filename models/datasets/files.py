@@ -26,7 +26,9 @@ def blaming(place: Path | str) -> Iterator[None]:
         raise DatasetError(f"{place}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except UnicodeDecodeError:
         raise DatasetError(f"{place} is not UTF-8 text; save it as UTF-8") from None
-    except (OSError, ValueError, ParseError, YAMLError) as error:
+    except (json.JSONDecodeError, ParseError, YAMLError) as error:
+        raise DatasetError(f"{place} is cut off or malformed: {' '.join(str(error).split())}") from None
+    except (OSError, ValueError, LookupError) as error:  # The last for an encoding that nobody knows.
         raise DatasetError(f"{place}: {error}") from None
 
 
@@ -51,6 +53,15 @@ def number(text: str) -> float:
     if not math.isfinite(value):
         raise ValueError(f"expected a number, got {text!r}")
     return value
+
+
+def class_name(text: str) -> str:
+    name = tidy(text)
+    if not name:
+        raise ValueError("a class has no name")
+    if any(unicodedata.category(character) == "Cc" for character in name):
+        raise ValueError(f"the class name {name!r} holds a control character; remove it")
+    return name
 
 
 def tidy(name: str) -> str:

@@ -11,7 +11,7 @@ from models.datasets.files import tidy
 from models.errors import DatasetError
 from models.images import SUFFIXES, is_image_file
 
-MASK_FOLDERS = frozenset({"ground_truth", "segmentationclass", "segmentationobject"})
+MASK_FOLDERS = frozenset({"ground_truth", "masks", "segmentationclass", "segmentationobject"})
 GOOD_FOLDERS = frozenset({"good", "ok", "normal", "pass", "良品", "合格", "正常"})
 # As in `train`, COCO's `val2017` and `instances_val`, and CVAT's `obj_Validation_data`.
 _SPLIT_NAME = re.compile(r"(?:obj_|instances_)?(train|val|test)(?:ing|id|idation)?[_-]?(?:\d{4}|data|set|images)?")
@@ -39,7 +39,7 @@ class Folder:
         self.root = root
         self._name = key(root.resolve().name)
         self.files = sorted(_visible_files(root, frozenset()))
-        self.images = [path for path in self.files if is_image_file(path) and MASK_FOLDERS.isdisjoint(self.trail(path))]
+        self.images = [path for path in self.files if is_image_file(path) and not self.is_mask(path)]
         self.problems: list[str] = []
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         for image in self.images:
@@ -54,6 +54,9 @@ class Folder:
 
     def split_of(self, path: Path) -> Split | None:
         return next(filter(None, map(split_named, reversed(self.trail(path)))), None)
+
+    def is_mask(self, path: Path) -> bool:
+        return not MASK_FOLDERS.isdisjoint(self.trail(path))
 
     def is_good(self, image: Path) -> bool:
         """Whether a folder's name says so."""

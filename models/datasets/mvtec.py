@@ -8,11 +8,9 @@ import numpy as np
 
 from models.datasets.annotation import Annotation, Labels, Mark
 from models.datasets.files import tidy
-from models.datasets.folder import GOOD_FOLDERS, Folder, key, split_named
+from models.datasets.folder import GOOD_FOLDERS, MASK_FOLDERS, Folder, key, split_named
 from models.errors import DatasetError, ImageError
 from models.images import is_image_file, read_image
-
-MASKS = "ground_truth"
 
 
 def is_mvtec(folder: Folder) -> bool:
@@ -33,8 +31,9 @@ def read_mvtec(folder: Folder) -> Labels:
 
 
 def _masks(folder: Folder) -> list[Path]:
-    above = [file for place in folder.above_split() if key(place.name) == MASKS for file in Folder(place).files]
-    inside = [file for file in folder.files if MASKS in folder.trail(file)]
+    places = [place for place in folder.above_split() if key(place.name) in MASK_FOLDERS]
+    above = [file for place in places for file in Folder(place).files]
+    inside = [file for file in folder.files if folder.is_mask(file)]
     return [file for file in inside or above if is_image_file(file) and key(file.parent.name) not in GOOD_FOLDERS]
 
 

@@ -4,11 +4,11 @@ from collections import Counter
 from pathlib import Path
 
 from models.datasets.dataset import Split
-from models.datasets.folder import GOOD_FOLDERS, Folder, key, split_named
+from models.datasets.folder import GOOD_FOLDERS, MASK_FOLDERS, Folder, key, split_named
 from models.errors import DatasetError
 
 IMAGE_FOLDERS = frozenset({"images", "jpegimages"})
-LABEL_FOLDERS = frozenset({"labels", "annotations", "ground_truth"})
+LABEL_FOLDERS = MASK_FOLDERS | {"labels", "annotations"}
 DEFECT_FOLDERS = frozenset({"bad", "ng", "nok", "defect", "defects", "defective", "reject", "rejects"})
 LABEL_SUFFIXES = (".xml", ".json", ".txt", ".csv", ".xlsx")
 
@@ -47,7 +47,7 @@ def _doubt_inside(folder: Folder) -> str | None:
 
 def _doubt_around(root: Path) -> str | None:
     if key(root.name) in DEFECT_FOLDERS or split_named(root.name) in ("val", "test"):
-        return "its name suggests that it holds defects"
+        return "its name suggests that not all of them are good"
     neighbours = [*root.parent.glob("*/"), *(root.parent.parent.glob("*/") if _is_neutral(root.parent.name) else ())]
     for place in neighbours:
         if key(place.name) in LABEL_FOLDERS | GOOD_FOLDERS:

@@ -6,7 +6,7 @@ from models.datasets.annotation import Annotation, Labels, Mark
 from models.datasets.files import blaming, number, read_lines
 from models.datasets.folder import Folder
 from models.datasets.split_lists import is_list
-from models.datasets.yolo_config import NAME_FILES, class_names, configs, configured_splits
+from models.datasets.yolo_config import class_names, configs, configured_splits, is_name_file
 
 LARGEST_SHARE = 2  # Boxes may overhang, but anything beyond this was meant as pixels.
 
@@ -22,7 +22,7 @@ def read_yolo(folder: Folder) -> Labels:
 
 
 def _label_files(folder: Folder) -> dict[Path, Path]:
-    texts = [file for file in folder.with_suffix(".txt") if file.name.lower() not in NAME_FILES]
+    texts = [file for file in folder.with_suffix(".txt") if not is_name_file(file)]
     images = {file: folder.image_of(file) for file in texts if not is_list(folder, file)}
     pairs = {file: image for file, image in images.items() if image}
     label_folders = {file.parent for file in pairs}

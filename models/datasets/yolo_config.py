@@ -1,5 +1,6 @@
 """What stands beside YOLO labels: the class names, and the splits of data.yaml."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import yaml
@@ -11,8 +12,6 @@ from models.datasets.folder import Folder, key, written_path
 from models.datasets.split_lists import listed_images
 from models.errors import DatasetError
 
-NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
-
 
 class Config(BaseModel):
     names: list[str] | dict[int, str] = []
@@ -21,9 +20,13 @@ class Config(BaseModel):
     test: str | list[str] = []
 
 
+def is_name_file(file: Path) -> bool:
+    return file.name.lower() in ("classes.txt", "labels.txt") or file.suffix.lower() == ".names"
+
+
 def configs(folder: Folder) -> dict[Path, Config]:
     found = {}
-    for file in _nearest(folder, (".yaml", ".yml")):
+    for file in _nearest(folder, lambda file: file.suffix.lower() in (".yaml", ".yml")):
         with blaming(file):
             # The base loader keeps every value a string: `no` and `010` are class names here.
             content = yaml.load(file.read_bytes(), yaml.BaseLoader)
@@ -37,7 +40,7 @@ def configs(folder: Folder) -> dict[Path, Config]:
 def class_names(folder: Folder, found: dict[Path, Config]) -> dict[int, str]:
     """By class number, and empty where no file has any."""
     written = {file: config.names for file, config in found.items()}
-    written |= {file: read_lines(file) for file in _nearest(folder, NAME_FILES)}
+    written |= {file: read_lines(file) for file in _nearest(folder, is_name_file)}
     sources = [(file, names) for file in written if (names := _numbered(written[file]))]
     file, names = max(sources, key=lambda source: len(source[1]), default=(folder.root, {}))
     for other, theirs in sources:
@@ -49,7 +52,7 @@ def class_names(folder: Folder, found: dict[Path, Config]) -> dict[int, str]:
 
 def configured_splits(folder: Folder, found: dict[Path, Config]) -> list[tuple[Path, Split]]:
     listed: list[tuple[Path, Split]] = []
-    for file in filter(folder.files.__contains__, found):
+    for file in sorted(found.keys() & folder.files):  # One above the root describes other folders.
         for split in SPLITS:
             entries = getattr(found[file], split)
             for entry in filter(None, [entries] if isinstance(entries, str) else entries):
@@ -57,12 +60,8 @@ def configured_splits(folder: Folder, found: dict[Path, Config]) -> list[tuple[P
     return listed
 
 
-def _nearest(folder: Folder, endings: tuple[str, ...]) -> list[Path]:
-    inside, above = (
-        [file for file in files if file.name.lower().endswith(endings)]
-        for files in (folder.files, folder.above_split())
-    )
-    return inside or above
+def _nearest(folder: Folder, is_wanted: Callable[[Path], bool]) -> list[Path]:
+    return list(filter(is_wanted, folder.files)) or list(filter(is_wanted, folder.above_split()))
 
 
 def _numbered(names: list[str] | dict[int, str]) -> dict[int, str]:
