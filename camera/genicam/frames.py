@@ -17,15 +17,26 @@ class FrameReader:
         self._packet_bytes: int | None = features.get("GevSCPSPacketSize")
         self._has_seen_whole_frame = False
         self._incomplete_count = 0
+        self._last_id = 0
+        self._last_id_by_buffer: dict[int, int] = {}
 
     def read(self, buffer: Any) -> Frame:
         with as_camera_error("the camera sent something other than a plain image"):
-            if not buffer.is_complete():
+            is_whole = buffer.is_complete()
+            frame_id = self._frame_id(buffer, is_whole)
+            if not is_whole:
                 self._count_incomplete()
-                # No timestamp: if its packet was among the lost, the buffer still holds an earlier frame's.
-                return Frame(None, buffer.frame_id)
+                return Frame(None, frame_id)  # Its timestamp may be an earlier frame's, like its id.
             self._has_seen_whole_frame = True
-            return Frame(_pixels(buffer), buffer.frame_id, self._timestamp_ns(buffer))
+            return Frame(_pixels(buffer), frame_id, self._timestamp_ns(buffer))
+
+    def _frame_id(self, buffer: Any, is_whole: bool) -> int:
+        """A frame that lost its first packet may carry its buffer's earlier id. It then counts as the next one."""
+        told: int = buffer.frame_id if is_whole else optional_info(buffer, "frame_id") or 0
+        is_stale = not is_whole and told in (0, self._last_id_by_buffer.get(buffer.context))
+        self._last_id_by_buffer[buffer.context] = told
+        self._last_id = self._last_id + 1 if is_stale else told
+        return self._last_id
 
     def _count_incomplete(self) -> None:
         self._incomplete_count += 1
@@ -48,7 +59,7 @@ class FrameReader:
 
 
 def _pixels(buffer: Any) -> Pixels:
-    # A line-scan frame can end early, and the rest of its buffer then shows an earlier frame.
+    # A line-scan frame can end early, and then fills only a part of its buffer.
     height = optional_info(buffer, "delivered_image_height") or buffer.height
     start = optional_info(buffer, "image_offset") or 0
     raw = memoryview(buffer.raw_buffer)[start:]

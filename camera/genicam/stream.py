@@ -19,6 +19,8 @@ from camera.source import CameraError, Frame
 
 # The driver holds the GIL while it waits, so long waits are cut up to let signals and other threads in.
 _LONGEST_WAIT_MS = 5
+# A camera that has restarted answers again, but will never stream to us. These features give it away.
+_WITNESSES = ("Width", "TriggerMode", "GevCCP", "GevSCPHostPort")
 _NO_ANSWER = "the camera does not answer: check its power and cable"
 
 
@@ -79,6 +81,7 @@ class GenicamStream:
         # Below `try_fetch`, which hides the ids of incomplete frames, never returns from a timeout of 0
         # and follows the wall clock.
         self._new_buffers = acquirer._new_buffer_event_monitor_dict[self._data_stream]
+        self._at_start = {name: value for name in _WITNESSES if (value := self._features.get(name)) is not None}
         self._is_open = True
 
     def trigger(self) -> None:
@@ -96,11 +99,14 @@ class GenicamStream:
             yield self._reader.read(buffer)
         finally:
             with self._using_driver("the stream broke"):
-                self._data_stream.queue_buffer(buffer)
+                # Cleared, so that no fault of a driver can show this part's pixels in a later frame.
+                self._data_stream.module.queue_buffer(buffer, clear_buffer=True)
 
     def check(self) -> None:
         with self._using_driver(_NO_ANSWER):
-            self._features.node("Width").get_value(ignore_cache=True)  # Every camera has one, in a register.
+            for name, value in self._at_start.items():
+                if self._features.node(name).get_value(ignore_cache=True) != value:
+                    raise CameraError(f"the camera has restarted or dropped the connection ({name} changed)")
 
     def close(self) -> None:
         self._is_open = False
