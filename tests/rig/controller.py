@@ -27,7 +27,7 @@ class Setup:
     """Grey or RGB arrays, resized to `size`. Part n shows image n modulo their count. Without any, a grey ramp."""
     first_block_id: int = 1
     frames_per_s: int = 50
-    """When free-running. 100,000 is as fast as the process can go."""
+    """When free-running. 100,000 is as fast as the process can go, which may outrun the receiver and tear frames."""
 
 
 class FakeCamera:

@@ -5,6 +5,7 @@
 #include <arv.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <netinet/in.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -296,13 +297,25 @@ Status DSGetInfo(Device *device, QUERY) {
     }
 }
 
+/* The rig's camera sends a frame in one burst. Aravis would widen its socket too late for the first frame, and
+ * only up to net.core.rmem_max. It keeps the socket to itself, so that is found by its port. */
+static void widen_socket(uint16_t port) {
+    int bytes = 16 << 20;
+    for (int fd = 0; fd < 1024; fd++) {
+        struct sockaddr_in address;
+        if (getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) != 0) continue;
+        if (address.sin_family != AF_INET || ntohs(address.sin_port) != port) continue;
+        if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &bytes, sizeof bytes) != 0) /* Only real root may. */
+            setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
+    }
+}
+
 Status DSStartAcquisition(Device *device, int32_t flags, uint64_t frame_count) {
     GError *error = NULL;
     device->stream = arv_device_create_stream(device->camera, NULL, NULL, &error);
     if (!device->stream) return error ? outcome(error) : fail(IO_ERROR, "no stream");
-    /* The rig's camera sends a frame in one burst, and resends nothing. */
-    g_object_set(device->stream, "socket-buffer", ARV_GV_STREAM_SOCKET_BUFFER_FIXED, "socket-buffer-size", 16 << 20,
-                 "packet-resend", ARV_GV_STREAM_PACKET_RESEND_NEVER, NULL);
+    g_object_set(device->stream, "packet-resend", ARV_GV_STREAM_PACKET_RESEND_NEVER, NULL);
+    widen_socket(arv_gv_stream_get_port(ARV_GV_STREAM(device->stream)));
     for (unsigned index = 0; index < device->buffers->len; index++) {
         Buffer *buffer = device->buffers->pdata[index];
         if (buffer->is_queued) arv_stream_push_buffer(device->stream, g_object_ref(buffer->frame));
