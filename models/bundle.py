@@ -18,6 +18,7 @@ MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
 INT8_GRAPH = "model.int8.onnx"
 WEIGHTS = "weights.safetensors"
+REFERENCES = "references"
 
 
 class Reference(BaseModel, frozen=True, extra="forbid"):

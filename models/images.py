@@ -1,6 +1,7 @@
 """Image files to pixels. Training, uploads and replay all decode here, so that they see the same picture."""
 
 import io
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,16 +30,23 @@ def is_image_file(path: Path) -> bool:
 
 
 def find_images(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if is_image_file(path))
+    if paths := sorted(path for path in folder.rglob("*") if is_image_file(path)):
+        return paths
+    raise ImageError(f"{folder} holds no image; these are read: {' '.join(sorted(SUFFIXES))}")
 
 
-def image_size(source: Path | bytes) -> tuple[int, int]:
-    """(width, height) as `read_image` will give them, from the header."""
+def read_header(source: Path | bytes) -> tuple[tuple[int, int], str]:
+    """The (width, height) that `read_image` will give, and a suffix that fits the format."""
     with _opened(source) as image:
         # The base class's method, because PNG's own decodes every pixel to look for a late EXIF block.
         is_turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
         # Pillow has already swapped a TIFF's sides.
-        return (image.height, image.width) if is_turned and image.format != "TIFF" else image.size
+        size = (image.height, image.width) if is_turned and image.format != "TIFF" else image.size
+        return size, f".{image.format}".lower()
+
+
+def image_size(source: Path | bytes) -> tuple[int, int]:
+    return read_header(source)[0]
 
 
 def read_image(source: Path | bytes, bit_depth: int = 16) -> Pixels:
@@ -46,9 +54,17 @@ def read_image(source: Path | bytes, bit_depth: int = 16) -> Pixels:
     with _opened(source) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if _is_deep(image):
-            return (np.asarray(image) >> (bit_depth - 8)).clip(0, 255).astype(np.uint8)
+            return np.asarray((np.asarray(image) >> (bit_depth - 8)).clip(0, 255), np.uint8)
         mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
         return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def read_image_or_none(path: Path, bit_depth: int) -> Pixels | None:
+    try:
+        return read_image(path, bit_depth)
+    except ImageError as error:
+        logging.getLogger(__name__).warning("%s", error)
+        return None
 
 
 def used_bits(source: Path | bytes) -> int | None:
@@ -77,7 +93,11 @@ def _opened(source: Path | bytes) -> Iterator[Image.Image]:
     try:
         if (len(source) if isinstance(source, bytes) else source.stat().st_size) == 0:
             raise ImageError(f"{name} is empty")
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
+        # Given a path, Pillow maps an uncompressed TIFF into memory and then turns it wrongly.
+        with (
+            io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file,
+            Image.open(file, formats=FORMATS) as image,
+        ):
             if image.width * image.height > MAX_PIXELS:
                 raise ImageTooLargeError(
                     f"{name} has {image.width}x{image.height} pixels; the limit is {MAX_PIXELS // 10**6} megapixels"

@@ -23,6 +23,8 @@ STRETCH = 1.15
 LEAST_VISIBLE = 0.25
 """A box that a crop cuts down to less than this share of its area is dropped, unless what remains is large."""
 
+Batch = tuple[torch.Tensor, Targets]
+
 
 class Picture(NamedTuple):
     pixels: Pixels
@@ -40,8 +42,8 @@ class Batches:
         self._load = functools.lru_cache(int(CACHE_BYTES / (largest * self._stored_scale**2)))(self._read)
         self._order = self._shuffled()
 
-    def draw(self, mosaics: bool) -> tuple[torch.Tensor, Targets]:
-        crops = [self._crop(mosaics) for _ in range(self._plan.batch_size)]
+    def draw(self, count: int, mosaics: bool) -> Batch:
+        crops = [self._crop(mosaics) for _ in range(count)]
         longest = max(1, *(len(crop.boxes) for crop in crops))
         boxes = np.zeros((len(crops), longest, 4), np.float32)
         class_ids = np.full((len(crops), longest), -1)

@@ -9,8 +9,8 @@ from models.datasets.dataset import Sample
 from models.images import Pixels
 from models.preprocessing import Preprocessing, whole_strides
 
-SMALL_DEFECT_PX = 16
-"""What the thin side of a small defect should measure at the network's input: two of its finest cells."""
+SMALL_DEFECT_PX = 14
+"""What the thin side of a small defect should measure at the network's input: nearly two of its finest cells."""
 LEAST_INPUT_PX = 160
 PROBED_IMAGES = 64
 
@@ -19,7 +19,6 @@ PROBED_IMAGES = 64
 class Plan:
     preprocessing: Preprocessing
     crop_px: int
-    batch_size: int = 16
 
 
 def make_plan(samples: Sequence[Sample], bit_depth: int | None = None) -> Plan:

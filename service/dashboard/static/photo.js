@@ -9,7 +9,7 @@ export async function loadPhoto(part, view) {
   const image = view && part.has_preview ? await loadPreview(part.id, view.name) : null;
   if (!image) return null;
   image.alt = `Part ${part.part_id}, ${view.name}`;
-  const boxes = part.defects.filter((defect) => defect.camera === view.name).map((defect) => box(defect, view));
+  const boxes = part.defects.filter((defect) => defect.view === view.name).map((defect) => box(defect, view));
   const photo = group("div", "photo", image, ...boxes);
   photo.style.setProperty("--aspect", view.width / view.height);
   return photo;

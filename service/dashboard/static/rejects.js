@@ -42,7 +42,7 @@ async function recordedRejects() {
 }
 
 async function loadCard(part) {
-  const view = part.views.find(({ name }) => name === part.defects[0]?.camera) ?? part.views[0];
+  const view = part.views.find(({ name }) => name === part.defects[0]?.view) ?? part.views[0];
   const classes = [...new Set(part.defects.map((defect) => defect.label))].join(", ");
   const card = group(
     "li",

@@ -91,7 +91,7 @@ def with_apple_files(files):
     apple_files=with_apple_files,
     nested_in_a_folder=lambda files: {f"我的 export/{name}": content for name, content in files.items()},
     exif_jpeg=each_image(turned("JPEG")),
-    exif_tiff=each_image(turned("TIFF", compression="tiff_lzw")),
+    exif_tiff=each_image(turned("TIFF")),
     sixteen_bits=each_image(encode(Image.fromarray(noise("a").astype(np.uint16) << 8))),
     palette=each_image(encode(GREY.convert("P"))),
     alpha=each_image(encode(GREY.convert("RGBA"))),

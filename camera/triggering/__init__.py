@@ -1,0 +1,1 @@
+"""Ties frames to triggers, so that a part gets its own frame or none."""

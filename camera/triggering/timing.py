@@ -1,0 +1,73 @@
+"""What frame ids and a camera's clock say about when a frame was taken. Times are seconds of `time.monotonic`."""
+
+import statistics
+from collections import deque
+
+DRIFT = 1e-4
+"""How fast two quartz clocks may part."""
+LAST_BLOCK_ID = 65535
+"""GigE Vision 1 counts on from here with 1."""
+MOST_LOST_FRAMES = 1000
+"""A longer jump in the ids is a new count, not a loss."""
+
+
+def frames_lost(previous_id: int | None, frame_id: int) -> int | None:
+    """How many ids lie between the two. None where the camera has repeated an id or begun a new count."""
+    if previous_id is None:
+        return 0
+    wraps = frame_id < previous_id <= LAST_BLOCK_ID
+    lost = max(0, frame_id - 1) + LAST_BLOCK_ID - previous_id if wraps else frame_id - previous_id - 1
+    return lost if 0 <= lost <= MOST_LOST_FRAMES else None
+
+
+class ArrivalClock:
+    """Dates a frame by when it would have arrived had nothing held it up: the exposure plus a constant."""
+
+    SETTLED_AFTER = 3
+
+    def __init__(self) -> None:
+        self._offset_s = self._last_timestamp_s = float("inf")
+        self._frames = 0
+
+    @property
+    def is_settled(self) -> bool:
+        """The first frames may all have been held up."""
+        return self._frames > self.SETTLED_AFTER
+
+    def date(self, timestamp_ns: int | None, arrived: float) -> float:
+        if timestamp_ns is None:
+            return arrived
+        timestamp_s = timestamp_ns / 1e9
+        elapsed_s, self._last_timestamp_s = timestamp_s - self._last_timestamp_s, timestamp_s
+        if elapsed_s <= 0:  # The first frame, or the camera's clock was reset.
+            self._offset_s, self._frames = arrived - timestamp_s, 0
+        else:
+            self._offset_s = min(self._offset_s + DRIFT * elapsed_s, arrived - timestamp_s)
+        self._frames += 1
+        return timestamp_s + self._offset_s
+
+
+class TriggerClock:
+    """Dates a frame by how the timestamps of earlier frames stood to their software triggers."""
+
+    JITTER_S = 0.001
+
+    def __init__(self) -> None:
+        self._offsets_s: deque[float] = deque(maxlen=9)
+        self._learned_at: deque[float] = deque(maxlen=9)
+
+    def learn(self, timestamp_ns: int, triggered: float) -> None:
+        self._offsets_s.append(triggered - timestamp_ns / 1e9)
+        self._learned_at.append(triggered)
+
+    def forget(self) -> None:
+        self._offsets_s.clear()
+        self._learned_at.clear()
+
+    def date(self, timestamp_ns: int | None, now: float) -> tuple[float, float] | None:
+        """The earliest and the latest that the exposure can have begun."""
+        if timestamp_ns is None or not self._offsets_s:
+            return None
+        exposed = timestamp_ns / 1e9 + statistics.median_high(self._offsets_s)
+        doubt_s = self.JITTER_S + DRIFT * (now - self._learned_at[0])
+        return exposed - doubt_s, exposed + doubt_s

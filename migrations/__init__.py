@@ -1,0 +1,1 @@
+"""Alembic migrations of the record. A station runs them when it starts."""

@@ -1,0 +1,131 @@
+"""Turns a trained network into a bundle's files. Whatever is chosen here is chosen on the tuning images."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import JsonValue
+from safetensors.torch import save
+from torch import nn
+
+from models import tiling
+from models.appearance import Appearance, measure_light
+from models.bundle import GRAPH, INT8_GRAPH, REFERENCES, WEIGHTS, Manifest, Reference, hash_files
+from models.cores import usable_cores
+from models.datasets.dataset import Sample
+from models.detections import Detections, disagreement
+from models.detector import NMS_IOU, Detector
+from models.engines import OnnxEngine
+from models.export.graph import check_export, export_graph
+from models.export.quantize import quantize
+from models.images import Pixels, encode_image
+from models.metrics import best_scores, mean_average_precision
+from models.preprocessing import Preprocessing
+from models.training.splits import Splits
+from models.training.thresholds import choose_threshold
+
+MOST_INT8_LOSS = 0.01
+CALIBRATION_IMAGES = 100
+APPEARANCE_IMAGES = 1500
+
+log = logging.getLogger(__name__)
+
+
+class Trial(NamedTuple):
+    """One graph on the tuning images."""
+
+    detector: Detector
+    found: list[Detections]
+    map50: float
+    map50_95: float
+
+
+class Packer:
+    def __init__(self, folder: Path, preprocessing: Preprocessing, classes: Sequence[str], splits: Splits) -> None:
+        self._folder, self._preprocessing, self._classes, self._splits = folder, preprocessing, tuple(classes), splits
+
+    def pack(self, network: nn.Module, name: str, arch: str, training: dict[str, JsonValue]) -> None:
+        self._write_network(network)
+        exact = self._try(GRAPH)
+        quantize(self._folder / GRAPH, self._folder / INT8_GRAPH, self._inputs(CALIBRATION_IMAGES))
+        int8 = self._try(INT8_GRAPH)
+        keeps_int8 = max(exact.map50 - int8.map50, exact.map50_95 - int8.map50_95) < MOST_INT8_LOSS
+        log.info("mAP50 on the tuning images: %.3f with floats, %.3f with INT8", exact.map50, int8.map50)
+        if not keeps_int8:
+            (self._folder / INT8_GRAPH).unlink()
+        served = int8 if keeps_int8 else exact
+        threshold = choose_threshold(self._splits.tuning, served.found)
+        references = self._write_references(served.found, exact.found)
+        Manifest(
+            name=name,
+            arch=arch,
+            classes=self._classes,
+            preprocessing=self._preprocessing,
+            thresholds=dict.fromkeys(self._classes, threshold),
+            appearance=self._appearance([exact.detector, int8.detector] if keeps_int8 else [exact.detector]),
+            references=references,
+            hashes=hash_files(self._folder),
+            training=training | {"tuning_map50": exact.map50, "tuning_map50_int8": int8.map50},
+        ).write(self._folder)
+
+    def _write_network(self, network: nn.Module) -> None:
+        # Half precision is plenty to go on training from, and halves the file.
+        weights = {
+            key: (value.half() if value.ndim > 1 else value).contiguous() for key, value in network.state_dict().items()
+        }
+        (self._folder / WEIGHTS).write_bytes(save(weights))
+        export_graph(network, self._preprocessing.channels, self._folder / GRAPH)
+        check_export(network, self._folder / GRAPH, self._inputs(8), usable_cores())
+
+    def _read(self, sample: Sample) -> Pixels:
+        return sample.read(self._preprocessing.bit_depth)
+
+    def _inputs(self, count: int) -> Iterator[Pixels]:
+        """Single tiles as the line will cut them."""
+        for index, sample in enumerate(_spread(self._splits.learning, count)):
+            scaled = self._preprocessing.apply(self._read(sample))
+            height, width = scaled.shape[:2]
+            tiles = tiling.cut(width, height, self._preprocessing.tile_px, self._preprocessing.overlap_px)
+            left, top, right, bottom = tiles[index % len(tiles)].window
+            yield np.ascontiguousarray(scaled[None, top:bottom, left:right])
+
+    def _try(self, graph: str) -> Trial:
+        detector = Detector(OnnxEngine(self._folder / graph, "cpu", usable_cores()), self._preprocessing, self._classes)
+        found = [detector(self._read(sample)).detections for sample in self._splits.tuning]
+        return Trial(detector, found, *mean_average_precision(self._splits.tuning, found)[:2])
+
+    def _appearance(self, detectors: list[Detector]) -> Appearance:
+        """The graphs take turns, as the limits must hold for each."""
+        samples = [*self._splits.learning, *self._splits.tuning]
+        lights, embeddings = [], []
+        for index, pixels in enumerate(map(self._read, _spread(samples, APPEARANCE_IMAGES))):
+            lights.append(measure_light(pixels))
+            embeddings.append(detectors[index % len(detectors)](pixels, least_score=1).embedding)
+        return Appearance.around([sample.size for sample in samples], lights, np.array(embeddings))
+
+    def _write_references(self, served: list[Detections], exact: list[Detections]) -> list[Reference]:
+        """The two clearest defects on which both graphs agree, and a good part where there is one."""
+        tuning = self._splits.tuning
+        clearest = [own[np.arange(len(own)) < 1] for own in served]
+        steady = [
+            index
+            for index in np.argsort(-best_scores(served)).tolist()
+            if tuning[index].defective and not disagreement(clearest[index], exact[index], 0.1, NMS_IOU + 0.1)
+        ]
+        chosen = [(tuning[index], clearest[index]) for index in steady[:2]]
+        nothing = Detections.of([], [], [])
+        chosen += [(sample, nothing) for sample in tuning if not sample.defective][:1]
+        (self._folder / REFERENCES).mkdir()
+        references = []
+        for number, (sample, expected) in enumerate(chosen or [(tuning[0], nothing)], start=1):
+            image = f"{REFERENCES}/{number}.png"
+            (self._folder / image).write_bytes(encode_image(self._read(sample)))
+            columns = {column: getattr(expected, column).tolist() for column in ("boxes", "scores", "labels")}
+            references.append(Reference(image=image, **columns))
+        return references
+
+
+def _spread(samples: Sequence[Sample], count: int) -> list[Sample]:
+    return [samples[index] for index in np.linspace(0, len(samples) - 1, min(count, len(samples))).astype(int)]

@@ -1,0 +1,52 @@
+"""Conditions that need a person. Each is raised once, and cleared when it ends."""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from service.config import AlarmSettings
+from service.line.inspection import new_id
+from service.verdict import Alarm, Outcome
+
+ON_TIME_FOR_S = 10
+"""How long after the last missed deadline that alarm stays."""
+
+log = logging.getLogger(__name__)
+
+
+class Alarms:
+    def __init__(self, settings: AlarmSettings, on_change: Callable[[Alarm], None]) -> None:
+        self._on_change = on_change
+        self._limits = {"reject": settings.rejects_in_a_row, "error": settings.errors_in_a_row}
+        self._streaks = {"reject": 0, "error": 0}
+        self._last_late: float | None = None
+        self._active: dict[tuple[str, str], Alarm] = {}
+
+    @property
+    def active(self) -> list[Alarm]:
+        return list(self._active.values())
+
+    def count(self, outcome: Outcome, is_late: bool) -> None:
+        # An error says nothing about the parts, so it doesn't end a run of rejects.
+        self._streaks["error"] = self._streaks["error"] + 1 if outcome == "error" else 0
+        self._streaks["reject"] = 0 if outcome == "pass" else self._streaks["reject"] + (outcome == "reject")
+        for kind, limit in self._limits.items():
+            self.set(f"{kind}s_in_a_row", f"{limit} {kind}s in a row" if self._streaks[kind] >= limit else None)
+        if is_late:
+            self._last_late = time.monotonic()
+            self.set("missed_deadlines", "parts are missing their deadline")
+
+    def tick(self) -> None:
+        if self._last_late and time.monotonic() - self._last_late > ON_TIME_FOR_S:
+            self.set("missed_deadlines", None)
+
+    def set(self, kind: str, message: str | None, subject: str = "") -> None:
+        """Raises the alarm, or clears it where there is no message."""
+        key = (kind, subject)
+        if message and key not in self._active:
+            log.warning("alarm: %s", message)
+            self._active[key] = Alarm(id=new_id(), kind=kind, message=message, raised_at=datetime.now(UTC))
+            self._on_change(self._active[key])
+        elif not message and key in self._active:
+            self._on_change(self._active.pop(key).model_copy(update={"cleared_at": datetime.now(UTC)}))

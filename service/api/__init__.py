@@ -1,0 +1,1 @@
+"""REST, WebSocket and the dashboard's files."""

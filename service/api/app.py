@@ -1,0 +1,86 @@
+"""The web application: routes, the dashboard's files, and one shape for every refusal."""
+
+import contextlib
+import json
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from models.errors import ImageError
+from service.api import history, status, verdicts
+from service.api.common import Refusal, json_response, station_of
+from service.api.guard import Guard
+from service.errors import RefusalError
+from service.station import Station
+
+DASHBOARD = Path(__file__).parent.parent / "dashboard" / "static"
+PAGE_POLICY = "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'"
+
+
+def create_app(station: Station) -> FastAPI:
+    app: FastAPI = FastAPIOffline(
+        title="Flawline",
+        version=version("flawline"),
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.station = station
+    for routes in (verdicts, history, status):
+        app.include_router(routes.router)
+    app.mount("/static", StaticFiles(directory=DASHBOARD))
+    app.get("/", include_in_schema=False)(_dashboard)
+    app.add_middleware(Guard)
+    for error in (RefusalError, HTTPException, RequestValidationError, ImageError, ClientDisconnect, Exception):
+        app.add_exception_handler(error, _refuse)
+    return app
+
+
+async def _dashboard() -> FileResponse:
+    return FileResponse(DASHBOARD / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    status_code, reasons = _explain(error)
+    part_id = _part_id(request, error)
+    if request.method == "POST":
+        await station_of(request).note_refusal(part_id, "; ".join(reasons))
+    refusal = Refusal(part_id=part_id, reasons=reasons)
+    return json_response(refusal.model_dump_json(), status_code, getattr(error, "headers", None))
+
+
+def _explain(error: Exception) -> tuple[int, list[str]]:
+    match error:
+        case RefusalError():
+            return error.status, [str(error)]
+        case HTTPException():
+            return error.status_code, [error.detail]
+        case RequestValidationError():
+            return 422, [f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()]
+        case ImageError():
+            return 422, [str(error)]
+        case ClientDisconnect():
+            return 400, ["the upload was cut off"]
+        case _:
+            return 500, ["the station failed; its log says why"]
+
+
+def _part_id(request: Request, error: Exception) -> str | None:
+    """The id that the request names, if it is a usable one."""
+    body = getattr(error, "body", None)
+    if isinstance(body, bytes):
+        with contextlib.suppress(ValueError):
+            body = json.loads(body)
+    named = {**(body if isinstance(body, dict) else {}), **request.query_params, **request.path_params}
+    try:
+        return verdicts.Trigger(part_id=named.get("part_id")).part_id
+    except ValidationError:
+        return None

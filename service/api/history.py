@@ -1,0 +1,85 @@
+"""The record, for people and the MES."""
+
+import json
+import mimetypes
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel
+
+from models.images import Pixels, encode_image, read_image
+from models.preprocessing import resize
+from service.api.common import REFUSALS, in_background, json_response, station_of
+from service.errors import RefusalError
+from service.history.queries import HistoryQuery
+from service.station import Station
+from service.verdict import Alarm, Verdict
+
+PREVIEW_PX = 1024
+
+router = APIRouter(prefix="/api/v1", tags=["history"], responses=REFUSALS)
+
+
+class Page(BaseModel):
+    items: list[Verdict]
+    next: str | None
+
+
+@router.get("/inspections", response_model=Page)
+async def list_inspections(request: Request, query: Annotated[HistoryQuery, Query()]) -> Response:
+    """Newest first."""
+    answers, cursor = await in_background(station_of(request).record.history.page, query)
+    return json_response(f'{{"items":[{",".join(answers)}],"next":{json.dumps(cursor)}}}')
+
+
+@router.get("/inspections/{id}", response_model=Verdict)
+async def get_inspection(request: Request, id: str) -> Response:
+    """One inspection, of any age."""
+    return json_response(await _answer(station_of(request), id))
+
+
+@router.get("/inspections/{id}/images/{view}", response_class=Response, responses={200: {"content": {"image/*": {}}}})
+async def get_image(request: Request, id: str, view: str) -> Response:
+    """The picture that was judged, unchanged. Kept for rejects and errors."""
+    name, content = await _stored_image(station_of(request), id, view)
+    return Response(content, media_type=mimetypes.guess_type(name)[0] or "application/octet-stream")
+
+
+@router.get("/inspections/{id}/previews/{view}", include_in_schema=False)
+async def get_preview(request: Request, id: str, view: str) -> Response:
+    station = station_of(request)
+    picture = station.feed.picture(id, view)
+    if picture is None:
+        _, picture = await _stored_image(station, id, view)
+    known = station.recipe.views.get(view)
+    bit_depth = known.bundle.manifest.preprocessing.bit_depth if known else 16
+    return Response(await in_background(_preview, picture, bit_depth), media_type="image/jpeg")
+
+
+@router.get("/alarms")
+async def list_alarms(request: Request, limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> list[Alarm]:
+    """Newest first. One without `cleared_at` is active."""
+    return await in_background(station_of(request).record.history.alarms, limit)
+
+
+async def _answer(station: Station, inspection_id: str) -> str:
+    if unrecorded := station.ledger.unrecorded(inspection_id):
+        return unrecorded.answer
+    if answer := await in_background(station.record.history.answer, inspection_id):
+        return answer
+    raise RefusalError(404, "no inspection has this id")
+
+
+async def _stored_image(station: Station, inspection_id: str, view: str) -> tuple[str, bytes]:
+    verdict = Verdict.model_validate_json(await _answer(station, inspection_id))
+    name = next((seen.image for seen in verdict.views if seen.name == view), None)
+    if name and (content := await in_background(station.record.images.load, name)):
+        return name, content
+    raise RefusalError(404, "no image of this view was kept")
+
+
+def _preview(picture: bytes | Pixels, bit_depth: int) -> bytes:
+    pixels = read_image(picture, bit_depth) if isinstance(picture, bytes) else picture
+    scale = min(1, PREVIEW_PX / max(pixels.shape[:2]))
+    height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
+    return encode_image(resize(pixels, width, height), ".jpg")

@@ -1,0 +1,53 @@
+"""Runs a station behind its API, until SIGINT or SIGTERM."""
+
+import gc
+import signal
+import socket
+import sys
+
+import uvicorn
+import uvloop
+
+from service.api.app import create_app
+from service.config import StationConfig
+from service.errors import StationError
+from service.station import open_station
+
+HOST = "127.0.0.1"
+
+
+def serve(config: StationConfig) -> None:
+    # The recorder's thread needs the interpreter between each two statements, and would wait 5 ms for it each time.
+    sys.setswitchinterval(0.0005)
+    with socket.socket() as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            listener.bind((HOST, config.port))
+        except OSError as error:
+            raise StationError(f"port {config.port}: {error.strerror}; choose another with port (--port)") from None
+        uvloop.run(_serve(config, listener))
+
+
+async def _serve(config: StationConfig, listener: socket.socket) -> None:
+    async with open_station(config) as station:
+        server = uvicorn.Server(
+            uvicorn.Config(
+                create_app(station),
+                lifespan="off",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                timeout_keep_alive=300,  # A PLC keeps its connection through a pause of the line.
+                timeout_graceful_shutdown=max(5, round(station.deadline_s()) + 1),
+                ws_per_message_deflate=False,
+                ws_max_size=2**16,
+            )
+        )
+        # Uvicorn raises the signal again when it has stopped, and the station must still finish its parts then.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, server.handle_exit)
+        gc.freeze()  # Otherwise each full collection walks all modules' objects, and some part waits for that.
+        listener.listen()
+        print(f"Flawline is at http://{HOST}:{listener.getsockname()[1]}", flush=True)
+        await server.serve([listener])

@@ -1,0 +1,33 @@
+import sys
+
+import typer
+
+from service import logs
+from service.cli import cameras, modelling, serving
+from service.errors import EXPECTED_ERRORS
+
+app = typer.Typer(
+    help="Inline visual inspection: one verdict for every part, on time.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    serving.demo,
+    serving.serve,
+    serving.bench,
+    modelling.train,
+    modelling.evaluate,
+    modelling.inspect,
+    cameras.cameras,
+):
+    app.command()(command)
+app.add_typer(modelling.dataset_app, name="dataset")
+
+
+def main() -> None:
+    logs.start()
+    try:
+        app()
+    except (*EXPECTED_ERRORS, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""The record: verdicts, defects, alarms and the images of rejects."""

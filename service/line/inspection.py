@@ -1,0 +1,136 @@
+"""One inspection while it is under way. It is decided once, and whatever comes later changes nothing."""
+
+import asyncio
+import secrets
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from service.history.images import image_name
+from service.pictures import Picture
+from service.pool.worker import Result
+from service.recipe import Recipe
+from service.verdict import Judgement, SeenView, Verdict, combine
+
+RECORDING_SHARE, MOST_RECORDING_S = 0.25, 0.25
+"""The end of the deadline belongs to the record."""
+TELLING_SHARE, MOST_TELLING_S = 0.05, 0.05
+
+
+def new_id() -> str:
+    """In the order of time, which keeps inserts at one end of the index."""
+    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """What the caller says about a part."""
+
+    id: str | None = None
+    is_reinspection: bool = False
+    idempotency_key: str | None = None
+
+
+class Inspection:
+    def __init__(self, part: Part, recipe: Recipe, deadline_s: float) -> None:
+        loop = asyncio.get_running_loop()
+        self.id, self.part, self.recipe = new_id(), part, recipe
+        self.part_id = part.id or self.id
+        self.pictures: dict[str, Picture] = {}
+        self.stages_s: dict[str, float] = {}
+        self.unreadable: str | None = None
+        """Why an upload that had a sound header could not be decoded."""
+        self.is_late = False
+        self.decided: asyncio.Future[Judgement] = loop.create_future()
+        self._judgements: dict[str, Judgement] = {}
+        self._is_held = False
+        self._timer: asyncio.TimerHandle | None = None
+        self.start_clock(deadline_s)
+
+    def start_clock(self, deadline_s: float) -> None:
+        """Once more for an announced part, when its trigger comes."""
+        self.arrived, self.created_at = time.monotonic(), datetime.now(UTC)
+        self._deadline_s = deadline_s
+        self.cutoff = self.arrived + deadline_s - min(RECORDING_SHARE * deadline_s, MOST_RECORDING_S)
+        self.tell_by = self.arrived + deadline_s - min(TELLING_SHARE * deadline_s, MOST_TELLING_S)
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(self.cutoff - self.arrived, self._time_out)
+
+    def add_result(self, view: str, result: Result) -> None:
+        if self.decided.done():
+            return
+        self._judgements.setdefault(view, result.judgement)
+        for stage, seconds in result.stages_s.items():
+            self.note_stage(stage, seconds)
+        if result.is_unreadable:
+            self.unreadable = result.judgement.reasons[0]
+        self._decide_if_complete()
+
+    def miss(self, view: str, reason: str) -> None:
+        self.add_result(view, Result(Judgement.error(reason), {}))
+
+    def note_stage(self, stage: str, seconds: float) -> None:
+        """Views run side by side, so the slowest counts."""
+        self.stages_s[stage] = max(seconds, self.stages_s.get(stage, 0))
+
+    def hold(self) -> None:
+        """Keeps it open, also with all views judged, until `let_go` or the deadline."""
+        self._is_held = True
+
+    def let_go(self) -> None:
+        self._is_held = False
+        self._decide_if_complete()
+
+    def fail(self, reason: str) -> None:
+        self._decide(Judgement.error(reason))
+
+    def verdict(self, judgement: Judgement, keeps_images: bool = False) -> Verdict:
+        views = [
+            SeenView(
+                name=name,
+                width=picture.size[0],
+                height=picture.size[1],
+                image=image_name(self.id, self.created_at, number, picture.suffix) if keeps_images else None,
+            )
+            for number, name in enumerate(self.recipe.views)
+            if (picture := self.pictures.get(name))
+        ]
+        return Verdict(
+            id=self.id,
+            part_id=self.part_id,
+            verdict=judgement.outcome,
+            reject=judgement.outcome != "pass",
+            reasons=list(judgement.reasons),
+            defects=list(judgement.defects),
+            views=views,
+            recipe=self.recipe.version,
+            model=self.recipe.model,
+            reinspection=self.part.is_reinspection,
+            latency_ms=round(1000 * (time.monotonic() - self.arrived), 3),
+            created_at=self.created_at,
+        )
+
+    def _decide_if_complete(self) -> None:
+        if time.monotonic() > self.cutoff:
+            self._time_out()
+        elif len(self._judgements) == len(self.recipe.views) and not self._is_held:
+            self._decide(combine({view: self._judgements[view] for view in self.recipe.views}))
+
+    def _time_out(self) -> None:
+        if self.decided.done():
+            return
+        self.is_late = True
+        limit = f"within the deadline of {1000 * self._deadline_s:.0f} ms"
+        judgements = {
+            view: self._judgements.get(view)
+            or Judgement.error(f"timeout: no {'result' if view in self.pictures else 'frame'} {limit}")
+            for view in self.recipe.views
+        }
+        judgement = combine(judgements)
+        self._decide(judgement if judgement.outcome == "error" else Judgement.error(f"timeout: not decided {limit}"))
+
+    def _decide(self, judgement: Judgement) -> None:
+        if self._timer and not self.decided.done():
+            self._timer.cancel()
+            self.decided.set_result(judgement)

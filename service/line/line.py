@@ -1,0 +1,104 @@
+"""Sees each inspection through: from its opening to the one verdict that is recorded and told."""
+
+import asyncio
+import functools
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from service.errors import RefusalError
+from service.line.inspection import Inspection, Part
+from service.line.ledger import Ledger
+from service.pictures import Picture
+from service.pool.pool import Pool, Task
+from service.recipe import Recipe
+from service.verdict import Verdict
+
+
+class Answer(NamedTuple):
+    json: str
+    stages_s: dict[str, float]
+    refusal: str | None = None
+    """Set where an upload proved to be damaged."""
+
+
+Listener = Callable[[Inspection, Verdict, str], None]
+"""Hears a recorded verdict and its JSON, while the inspection still holds its pictures."""
+
+
+class Line:
+    def __init__(self, recipe: Recipe, pool: Pool, ledger: Ledger, listener: Listener) -> None:
+        self._recipe, self._pool, self._ledger, self._listener = recipe, pool, ledger, listener
+        self._under_way: dict[str, dict[Inspection, asyncio.Task[Answer]]] = defaultdict(dict)
+
+    def open(self, part: Part, deadline_s: float) -> Inspection:
+        inspection = Inspection(part, self._recipe, deadline_s)
+        self._ledger.open(inspection)
+        # A task of its own, so that the part gets its verdict even if the caller has gone.
+        self._under_way[inspection.part_id][inspection] = asyncio.create_task(self._conclude(inspection))
+        return inspection
+
+    def deliver(self, inspection: Inspection, view: str, picture: Picture | str) -> None:
+        """Takes a view's picture over, or the reason why there is none."""
+        if isinstance(picture, str):
+            inspection.miss(view, picture)
+        elif inspection.decided.done():
+            picture.release()
+        else:
+            inspection.pictures[view] = picture
+            inspection.note_stage("acquire", time.monotonic() - inspection.arrived)
+            self._pool.submit(Task(view, picture, inspection.cutoff, functools.partial(inspection.add_result, view)))
+
+    async def answer(self, inspection: Inspection) -> Answer:
+        """Call it before the loop turns again after `open`."""
+        return await asyncio.shield(self._under_way[inspection.part_id][inspection])
+
+    async def inspect_once(self, part: Part, start: Callable[[], Inspection]) -> Answer:
+        """Calls `start` unless this request has been made before."""
+        if part.id and part.idempotency_key:
+            for inspection in self._under_way.get(part.id, ()):
+                if inspection.part.idempotency_key == part.idempotency_key:
+                    return await self.answer(inspection)
+            if told := self._ledger.with_key(part.id, part.idempotency_key):
+                return Answer(told.answer, {})
+        return await self.answer(start())
+
+    def is_known(self, part_id: str) -> bool:
+        return part_id in self._under_way or self._ledger.standing(part_id) is not None
+
+    async def verdict_of(self, part_id: str, max_age_ms: int | None, wait_s: float) -> str:
+        give_up = time.monotonic() + wait_s
+        while part_id in self._under_way:
+            if time.monotonic() >= give_up:
+                raise RefusalError(202, "the part's inspection is under way; ask again")
+            await asyncio.wait(self._under_way[part_id].values(), timeout=give_up - time.monotonic())
+        if told := self._ledger.standing(part_id, max_age_ms):
+            return told.answer
+        raise RefusalError(404, "unknown part: it has no inspection within the maximum age")
+
+    async def drain(self) -> None:
+        while self._under_way:
+            await asyncio.wait([task for tasks in self._under_way.values() for task in tasks.values()])
+
+    async def _conclude(self, inspection: Inspection) -> Answer:
+        try:
+            judgement = await inspection.decided
+            # A damaged upload is refused and leaves no record, unless an earlier part's verdict needs hiding.
+            if inspection.unreadable and not self._shares_its_id(inspection):
+                self._ledger.withdraw(inspection)
+                return Answer("", {}, inspection.unreadable)
+            verdict = inspection.verdict(judgement, keeps_images=judgement.outcome != "pass")
+            entry = await self._ledger.record(inspection, verdict)
+            inspection.stages_s["total"] = time.monotonic() - inspection.arrived
+            self._listener(inspection, entry.verdict, entry.answer)
+            return Answer(entry.answer, inspection.stages_s, inspection.unreadable)
+        finally:
+            for picture in inspection.pictures.values():
+                picture.release()
+            del self._under_way[inspection.part_id][inspection]
+            if not self._under_way[inspection.part_id]:
+                del self._under_way[inspection.part_id]
+
+    def _shares_its_id(self, inspection: Inspection) -> bool:
+        return len(self._under_way[inspection.part_id]) > 1 or self._ledger.standing(inspection.part_id) is not None

@@ -1,0 +1,1 @@
+"""Work on files, with the line's own detector and rules."""

@@ -1,0 +1,1 @@
+"""Which defects make a reject, in the plant's terms."""

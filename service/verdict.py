@@ -1,0 +1,71 @@
+"""What the station says about a part."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+Outcome = Literal["pass", "reject", "error"]
+OUTCOMES: tuple[Outcome, ...] = ("pass", "reject", "error")
+"""From best to worst."""
+UPLOAD = "upload"
+
+
+class Defect(BaseModel, frozen=True):
+    label: str
+    score: float
+    camera: str = Field(description=f'The camera\'s name, or "{UPLOAD}".')
+    view: str
+    box: tuple[float, float, float, float] = Field(description="x1, y1, x2, y2 in the source image's pixels.")
+
+
+class SeenView(BaseModel, frozen=True):
+    name: str
+    width: int
+    height: int
+    image: str | None = Field(description="Where in the data folder its picture is kept. None for a pass.")
+
+
+class Verdict(BaseModel, frozen=True):
+    id: str
+    part_id: str
+    verdict: Outcome
+    reject: bool = Field(description="True unless the verdict is `pass`.")
+    reasons: list[str]
+    defects: list[Defect] = Field(description="All that were found, also those that the rules tolerate.")
+    views: list[SeenView]
+    recipe: str
+    model: str
+    reinspection: bool
+    latency_ms: float = Field(description="From the arrival to the decision. Recording follows, within the deadline.")
+    created_at: datetime = Field(description="When the trigger or the whole upload arrived, in UTC.")
+
+
+class Judgement(NamedTuple):
+    """The decision on one view, or on a whole part."""
+
+    outcome: Outcome
+    reasons: Sequence[str] = ()
+    defects: Sequence[Defect] = ()
+
+    @classmethod
+    def error(cls, reason: str) -> "Judgement":
+        return cls("error", [reason])
+
+
+def combine(views: dict[str, Judgement]) -> Judgement:
+    """The worst view decides."""
+    return Judgement(
+        max((view.outcome for view in views.values()), key=OUTCOMES.index),
+        [f"{name}: {reason}" if len(views) > 1 else reason for name, view in views.items() for reason in view.reasons],
+        [defect for view in views.values() for defect in view.defects],
+    )
+
+
+class Alarm(BaseModel, frozen=True):
+    id: str
+    kind: str
+    message: str
+    raised_at: datetime
+    cleared_at: datetime | None = None
