@@ -83,10 +83,6 @@ class Bundle:
         content = self.manifest.model_dump_json(exclude={"name", "training", "accuracy"})
         return f"{self.manifest.name}@{hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
-    @property
-    def cpu_graph(self) -> Path:
-        return self.folder / (INT8_GRAPH if INT8_GRAPH in self.manifest.hashes else GRAPH)
-
 
 def hash_files(folder: Path) -> dict[str, str]:
     return {path.relative_to(folder).as_posix(): _hash(path) for path in sorted(folder.rglob("*")) if path.is_file()}

@@ -1,25 +1,21 @@
-"""From a frame to its detections, through any engine."""
+"""From frames to their detections, through any engine."""
 
-import logging
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from models import tiling
-from models.bundle import GRAPH, Bundle
-from models.detections import Detections, Floats, areas, clip_boxes, disagreement, suppress
-from models.engines import Device, Engine, OnnxEngine, Outputs, has_nvidia_gpu
-from models.errors import BundleError, ModelError
-from models.images import Pixels, read_image
-from models.preprocessing import Preprocessing
+from models.detections import Detections, Floats, areas, clip_boxes, suppress
+from models.engines.engine import Engine, EngineError, Outputs, Shape
+from models.images import Pixels
+from models.preprocessing import Layout, Preprocessing
 
 NMS_IOU = 0.5
 FAINTEST_SCORE = 0.005
 """Low enough for mAP, which wants the faint boxes too."""
-
-log = logging.getLogger(__name__)
 
 
 class Sight(NamedTuple):
@@ -30,56 +26,49 @@ class Sight(NamedTuple):
 
 
 class Detector:
-    def __init__(self, engine: Engine, preprocessing: Preprocessing, classes: Sequence[str]) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, preprocessing: Preprocessing, classes: Sequence[str], batch: int = 1) -> None:
+        self.engine, self.batch = engine, batch
         self._preprocessing = preprocessing
         self._classes = np.array(classes)
 
     def __call__(self, pixels: Pixels, least_score: float = FAINTEST_SCORE) -> Sight:
-        scaled = self._preprocessing.apply(pixels)
-        height, width = scaled.shape[:2]
-        tiles = tiling.cut(width, height, self._preprocessing.tile_px, self._preprocessing.overlap_px)
-        found, embedding, model_s = [], np.float32(0), 0.0
-        for (left, top, right, bottom), _ in tiles:
-            started = time.perf_counter()
-            outputs = self._engine(np.ascontiguousarray(scaled[None, top:bottom, left:right]))
-            model_s += time.perf_counter() - started
-            found.append(self._select(outputs, (left, top, right, bottom), least_score))
-            embedding = embedding + outputs.embedding[0]
-        merged = tiling.merge(tiles, found)
-        to_frame = np.array([pixels.shape[1] / width, pixels.shape[0] / height] * 2)
-        return Sight(merged.with_boxes(merged.boxes * to_frame), np.asarray(embedding / len(tiles)), model_s)
+        return self.see([pixels], least_score)[0]
 
-    def _select(self, outputs: Outputs, window: tiling.Window, least_score: float) -> Detections:
+    def see(self, frames: Sequence[Pixels], least_score: float) -> list[Sight]:
+        """Tiles of one shape share batches, whichever frame they come from."""
+        layouts, cuts = zip(*map(self._preprocessing.cut, frames), strict=True)
+        by_shape: dict[Shape, list[tuple[int, int]]] = defaultdict(list)
+        for frame, tiles in enumerate(cuts):
+            by_shape[tiles[0].shape] += [(frame, tile) for tile in range(len(tiles))]
+        seen: list[list[Sight]] = [[] for _ in frames]
+        for places in by_shape.values():
+            for start in range(0, len(places), self.batch):
+                batch = places[start : start + self.batch]
+                outputs, model_s = self._infer(np.stack([cuts[frame][tile] for frame, tile in batch]))
+                for (frame, tile), boxes, scores, embedding in zip(batch, *outputs, strict=True):
+                    found = self._select(boxes, scores, layouts[frame].tiles[tile].window, least_score)
+                    seen[frame].append(Sight(found, embedding, model_s / len(batch)))
+        return [_join(layout, own) for layout, own in zip(layouts, seen, strict=True)]
+
+    def _infer(self, images: Pixels) -> tuple[Outputs, float]:
+        started = time.perf_counter()
+        outputs = self.engine(images)
+        model_s = time.perf_counter() - started
         # NaN is below every threshold, so it would look like a flawless part.
         if not all(np.isfinite(output).all() for output in outputs):
-            raise ModelError("the model's output is not a number")
-        candidates, class_ids = np.nonzero(outputs.scores[0] >= least_score)
-        boxes = clip_boxes(outputs.boxes[0, candidates] + np.array(window[:2] * 2, np.float32), window)
-        scores = outputs.scores[0, candidates, class_ids]
+            raise EngineError("the model's output is not a number")
+        return outputs, model_s
+
+    def _select(self, boxes: Floats, scores: Floats, window: tiling.Window, least_score: float) -> Detections:
+        candidates, class_ids = np.divmod(np.flatnonzero(scores >= least_score), scores.shape[1])
+        boxes = clip_boxes(boxes[candidates] + np.array(window[:2] * 2, np.float32), window)
+        scores = scores[candidates, class_ids]
         kept = suppress(boxes, scores, class_ids, NMS_IOU)
         kept = kept[areas(boxes[kept]) > 0]
         return Detections(boxes[kept], scores[kept], self._classes[class_ids[kept]])
 
 
-def load_detector(bundle: Bundle, device: Device, threads: int) -> tuple[Detector, str]:
-    """A warm detector that has found what it should in the bundle's reference images, and its engine's name."""
-    if device == "cuda" or (device == "auto" and has_nvidia_gpu()):
-        try:
-            return _proven(bundle, OnnxEngine(bundle.folder / GRAPH, "cuda", threads)), f"{GRAPH} on CUDA"
-        except ModelError as error:
-            if device == "cuda":
-                raise
-            log.warning("using the CPU: %s", error)
-    return _proven(bundle, OnnxEngine(bundle.cpu_graph, "cpu", threads)), f"{bundle.cpu_graph.name} on the CPU"
-
-
-def _proven(bundle: Bundle, engine: Engine) -> Detector:
-    manifest = bundle.manifest
-    detector = Detector(engine, manifest.preprocessing, manifest.classes)
-    for reference in manifest.references:
-        found = detector(read_image(bundle.folder / reference.image)).detections
-        # Wide enough for INT8 against floats. A blind engine is far outside.
-        if problem := disagreement(reference.expected, found, score_tolerance=0.2, least_iou=NMS_IOU):
-            raise BundleError(f"{bundle.folder / reference.image} gives the wrong result on this machine: {problem}")
-    return detector
+def _join(layout: Layout, tiles: list[Sight]) -> Sight:
+    found, embeddings, seconds = zip(*tiles, strict=True)
+    merged = tiling.merge(layout.tiles, found)
+    return Sight(merged.with_boxes(layout.to_frame(merged.boxes)), np.add.reduce(embeddings) / len(tiles), sum(seconds))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from models.detections import Detections, areas, clip_boxes, iou
-from models.preprocessing import STRIDE
 
+STRIDE = 32
 Window = tuple[int, int, int, int]
 SAME_DEFECT_IOU = 0.3
 

@@ -9,6 +9,7 @@ from pydantic import (
     AfterValidator,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     StringConstraints,
@@ -20,7 +21,7 @@ from pydantic_core import ErrorDetails
 
 from camera.genicam.settings import GenicamCamera
 from camera.ring import MAX_SLOTS
-from models.engines import Device
+from models.engines.choice import Device, EngineName
 from service.errors import StationError
 from service.rules.settings import Rule, Settings, Zone
 
@@ -93,6 +94,9 @@ class LineSettings(Settings):
 
 class PoolSettings(Settings):
     device: Device = "auto"
+    engine: EngineName = "auto"
+    gpus: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
+    batch: PositiveInt | None = None
     workers: PositiveInt | None = None
     queue: PositiveInt = 256
 

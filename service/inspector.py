@@ -1,14 +1,21 @@
-"""From one picture to its judgement. The line, `inspect` and `evaluate` all come through here."""
+"""From pictures to their judgements. The line, `inspect` and `evaluate` all come through here."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from models.appearance import measure_light
 from models.detections import Detections
-from models.detector import Detector
+from models.detector import Detector, Sight
 from models.images import Pixels
 from service.recipe import View
 from service.rules.judge import judge
-from service.verdict import Defect, Judgement
+from service.verdict import UPLOAD, Defect, Judgement
+
+
+class Subject(NamedTuple):
+    pixels: Pixels
+    view: View
+    camera: str = UPLOAD
 
 
 class Finding(NamedTuple):
@@ -18,19 +25,28 @@ class Finding(NamedTuple):
     model_s: float
 
 
-def inspect(pixels: Pixels, view: View, detector: Detector, camera: str, least_score: float = 1) -> Finding:
-    """`least_score` asks for fainter detections than the rules need."""
+def inspect(subjects: Sequence[Subject], detector: Detector, least_score: float = 1) -> list[Finding]:
+    """The views share the detector's bundle. `least_score` asks for fainter detections than the rules need."""
+    least_score = min(least_score, *(subject.view.rules.faintest_score for subject in subjects))
+    faults = [subject.view.bundle.manifest.appearance.size_fault(subject.pixels) for subject in subjects]
+    fit = [subject.pixels for subject, fault in zip(subjects, faults, strict=True) if not fault]
+    sights = iter(detector.see(fit, least_score) if fit else ())
+    return [
+        Finding(Judgement.error(fault), Detections.of([], [], []), 0) if fault else _judge(subject, next(sights))
+        for subject, fault in zip(subjects, faults, strict=True)
+    ]
+
+
+def _judge(subject: Subject, sight: Sight) -> Finding:
+    pixels, view, camera = subject
     appearance = view.bundle.manifest.appearance
-    if fault := appearance.size_fault(pixels):
-        return Finding(Judgement.error(fault), Detections.of([], [], []), 0)
-    detections, embedding, model_s = detector(pixels, min(least_score, view.rules.faintest_score))
-    if fault := appearance.light.fault(measure_light(pixels)) or appearance.product.fault(embedding):
-        return Finding(Judgement.error(fault), detections, model_s)
-    found, reasons = judge(detections, view.rules)
+    if fault := appearance.light.fault(measure_light(pixels)) or appearance.product.fault(sight.embedding):
+        return Finding(Judgement.error(fault), sight.detections, sight.model_s)
+    found, reasons = judge(sight.detections, view.rules)
     defects = [
         Defect(label=label, score=round(score, 4), camera=camera, view=view.name, box=box)
         for label, score, box in zip(
             found.labels.tolist(), found.scores.tolist(), found.boxes.round(1).tolist(), strict=True
         )
     ]
-    return Finding(Judgement("reject" if reasons else "pass", reasons, defects), detections, model_s)
+    return Finding(Judgement("reject" if reasons else "pass", reasons, defects), sight.detections, sight.model_s)

@@ -10,24 +10,15 @@ import onnx
 import torch
 from torch import nn
 
-from models.engines import OnnxEngine, Outputs
+from models.engines.engine import INPUT, Outputs
+from models.engines.onnxruntime import OnnxEngine
 from models.errors import BundleError
+from models.export.torch_engine import TorchEngine
 from models.images import Pixels
-from models.preprocessing import STRIDE
+from models.tiling import STRIDE
 
 SCORE_TOLERANCE = 0.002
 BOX_TOLERANCE_PX = 0.25
-
-
-class TorchEngine:
-    """The reference that exports are held against."""
-
-    def __init__(self, network: nn.Module) -> None:
-        self._network = network
-
-    def __call__(self, images: Pixels) -> Outputs:
-        with torch.inference_mode():
-            return Outputs(*(output.numpy() for output in self._network(torch.tensor(images))))
 
 
 def export_graph(network: nn.Module, channels: int, path: Path) -> None:
@@ -38,7 +29,7 @@ def export_graph(network: nn.Module, channels: int, path: Path) -> None:
         program = torch.onnx.export(
             network,
             (example,),
-            input_names=["images"],
+            input_names=[INPUT],
             output_names=Outputs._fields,
             dynamic_shapes=({0: any_size, 1: any_size, 2: any_size},),
             verbose=False,
@@ -53,7 +44,7 @@ def export_graph(network: nn.Module, channels: int, path: Path) -> None:
 
 def check_export(network: nn.Module, path: Path, inputs: Iterable[Pixels], threads: int) -> None:
     """Compares every candidate, so the detections agree at any threshold."""
-    reference, exported = TorchEngine(network), OnnxEngine(path, "cpu", threads)
+    reference, exported = TorchEngine(network), OnnxEngine(path, threads)
     for images in inputs:
         expected, found = reference(images), exported(images)
         if [output.shape for output in expected] != [output.shape for output in found]:

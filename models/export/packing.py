@@ -10,17 +10,19 @@ from pydantic import JsonValue
 from safetensors.torch import save
 from torch import nn
 
-from models import tiling
-from models.appearance import Appearance, measure_light
-from models.bundle import GRAPH, INT8_GRAPH, REFERENCES, WEIGHTS, Manifest, Reference, hash_files
+from models.appearance import Appearance
+from models.bundle import GRAPH, INT8_GRAPH, WEIGHTS, Manifest, Reference, hash_files
 from models.cores import usable_cores
 from models.datasets.dataset import Sample
 from models.detections import Detections, disagreement
 from models.detector import NMS_IOU, Detector
-from models.engines import OnnxEngine
+from models.engines.engine import Engine
+from models.engines.onnxruntime import OnnxEngine
+from models.engines.openvino import OpenVinoEngine
+from models.evidence import measure_appearance, write_references
 from models.export.graph import check_export, export_graph
 from models.export.quantize import quantize
-from models.images import Pixels, encode_image
+from models.images import Pixels
 from models.metrics import best_scores, mean_average_precision
 from models.preprocessing import Preprocessing
 from models.training.splits import Splits
@@ -48,9 +50,9 @@ class Packer:
 
     def pack(self, network: nn.Module, name: str, arch: str, training: dict[str, JsonValue]) -> None:
         self._write_network(network)
-        exact = self._try(GRAPH)
+        exact = self._try(OnnxEngine(self._folder / GRAPH, usable_cores()))
         quantize(self._folder / GRAPH, self._folder / INT8_GRAPH, self._inputs(CALIBRATION_IMAGES))
-        int8 = self._try(INT8_GRAPH)
+        int8 = self._try(OpenVinoEngine(self._folder / INT8_GRAPH, usable_cores()))
         keeps_int8 = max(exact.map50 - int8.map50, exact.map50_95 - int8.map50_95) < MOST_INT8_LOSS
         log.info("mAP50 on the tuning images: %.3f with floats, %.3f with INT8", exact.map50, int8.map50)
         if not keeps_int8:
@@ -85,25 +87,17 @@ class Packer:
     def _inputs(self, count: int) -> Iterator[Pixels]:
         """Single tiles as the line will cut them."""
         for index, sample in enumerate(_spread(self._splits.learning, count)):
-            scaled = self._preprocessing.apply(self._read(sample))
-            height, width = scaled.shape[:2]
-            tiles = tiling.cut(width, height, self._preprocessing.tile_px, self._preprocessing.overlap_px)
-            left, top, right, bottom = tiles[index % len(tiles)].window
-            yield np.ascontiguousarray(scaled[None, top:bottom, left:right])
+            _, tiles = self._preprocessing.cut(self._read(sample))
+            yield np.stack([tiles[index % len(tiles)]])
 
-    def _try(self, graph: str) -> Trial:
-        detector = Detector(OnnxEngine(self._folder / graph, "cpu", usable_cores()), self._preprocessing, self._classes)
+    def _try(self, engine: Engine) -> Trial:
+        detector = Detector(engine, self._preprocessing, self._classes)
         found = [detector(self._read(sample)).detections for sample in self._splits.tuning]
         return Trial(detector, found, *mean_average_precision(self._splits.tuning, found)[:2])
 
     def _appearance(self, detectors: list[Detector]) -> Appearance:
-        """The graphs take turns, as the limits must hold for each."""
-        samples = [*self._splits.learning, *self._splits.tuning]
-        lights, embeddings = [], []
-        for index, pixels in enumerate(map(self._read, _spread(samples, APPEARANCE_IMAGES))):
-            lights.append(measure_light(pixels))
-            embeddings.append(detectors[index % len(detectors)](pixels, least_score=1).embedding)
-        return Appearance.around([sample.size for sample in samples], lights, np.array(embeddings))
+        samples = _spread([*self._splits.learning, *self._splits.tuning], APPEARANCE_IMAGES)
+        return measure_appearance(map(self._read, samples), detectors)
 
     def _write_references(self, served: list[Detections], exact: list[Detections]) -> list[Reference]:
         """The two clearest defects on which both graphs agree, and a good part where there is one."""
@@ -117,14 +111,8 @@ class Packer:
         chosen = [(tuning[index], clearest[index]) for index in steady[:2]]
         nothing = Detections.of([], [], [])
         chosen += [(sample, nothing) for sample in tuning if not sample.defective][:1]
-        (self._folder / REFERENCES).mkdir()
-        references = []
-        for number, (sample, expected) in enumerate(chosen or [(tuning[0], nothing)], start=1):
-            image = f"{REFERENCES}/{number}.png"
-            (self._folder / image).write_bytes(encode_image(self._read(sample)))
-            columns = {column: getattr(expected, column).tolist() for column in ("boxes", "scores", "labels")}
-            references.append(Reference(image=image, **columns))
-        return references
+        examples = ((self._read(sample), expected) for sample, expected in chosen or [(tuning[0], nothing)])
+        return write_references(self._folder, examples)
 
 
 def _spread(samples: Sequence[Sample], count: int) -> list[Sample]:

@@ -37,7 +37,7 @@ class Swift(nn.Module):
         self.train()
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Gives what `engines.Outputs` describes."""
+        """Gives what `engine.Outputs` describes."""
         boxes, logits, _, embedding = self._predict(images)
         return boxes, logits.sigmoid(), embedding
 

@@ -11,7 +11,8 @@ from service.errors import RefusalError
 from service.line.inspection import Inspection, Part
 from service.line.ledger import Ledger
 from service.pictures import Picture
-from service.pool.pool import Pool, Task
+from service.pool.pool import Pool
+from service.pool.queue import Task
 from service.recipe import Recipe
 from service.verdict import Verdict
 
@@ -48,7 +49,8 @@ class Line:
         else:
             inspection.pictures[view] = picture
             inspection.note_stage("acquire", time.monotonic() - inspection.arrived)
-            self._pool.submit(Task(view, picture, inspection.cutoff, functools.partial(inspection.add_result, view)))
+            on_result = functools.partial(inspection.add_result, view)
+            self._pool.submit(Task(self._recipe.views[view], picture, inspection.cutoff, on_result))
 
     async def answer(self, inspection: Inspection) -> Answer:
         """Call it before the loop turns again after `open`."""

@@ -8,10 +8,11 @@ from pydantic import BaseModel
 from models.bundle import Bundle
 from models.cores import usable_cores
 from models.datasets.dataset import Sample
-from models.detector import FAINTEST_SCORE, load_detector
+from models.detector import FAINTEST_SCORE
+from models.engines.choice import Wish, load_detector
 from models.errors import DatasetError
 from models.metrics import auroc, best_scores, mean_average_precision
-from service.inspector import inspect
+from service.inspector import Subject, inspect
 from service.recipe import View
 
 
@@ -37,8 +38,8 @@ def evaluate(bundle: Bundle, samples: Sequence[Sample]) -> Evaluation:
             f"and the model knows none of them: it has {', '.join(bundle.manifest.classes)}"
         )
     view, bit_depth = View.plain(bundle), bundle.manifest.preprocessing.bit_depth
-    detector, _ = load_detector(bundle, "auto", usable_cores())
-    findings = [inspect(sample.read(bit_depth), view, detector, view.camera, FAINTEST_SCORE) for sample in samples]
+    detector, _ = load_detector(bundle, Wish(usable_cores()))
+    findings = [inspect([Subject(sample.read(bit_depth), view)], detector, FAINTEST_SCORE)[0] for sample in samples]
     found = [finding.detections for finding in findings]
     outcomes = np.array([finding.judgement.outcome for finding in findings])
     is_bad, scores = np.array([sample.defective for sample in samples]), best_scores(found)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from models.bundle import Bundle
 from models.cores import usable_cores
-from models.detector import load_detector
+from models.engines.choice import Wish, load_detector
 from models.errors import ModelError
 from models.images import find_images, read_image
-from service.inspector import inspect
+from service.inspector import Subject, inspect
 from service.recipe import View
 from service.verdict import Judgement
 
@@ -17,10 +17,10 @@ def inspect_files(bundle: Bundle, paths: Sequence[Path]) -> Iterator[tuple[Path,
     """A file that can't be read gets an `error`, and the rest go on."""
     files = [file for path in paths for file in (find_images(path) if path.is_dir() else [path])]
     view = View.plain(bundle)
-    detector, _ = load_detector(bundle, "auto", usable_cores())
+    detector, _ = load_detector(bundle, Wish(usable_cores()))
     for file in files:
         try:
             pixels = read_image(file, bundle.manifest.preprocessing.bit_depth)
-            yield file, inspect(pixels, view, detector, view.camera).judgement
+            yield file, inspect([Subject(pixels, view)], detector)[0].judgement
         except ModelError as error:
             yield file, Judgement.error(str(error))

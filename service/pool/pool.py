@@ -4,63 +4,43 @@ import asyncio
 import logging
 import math
 import time
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
 
 from camera.ring import Ring
 from models.cores import usable_cores
+from models.engines.choice import Wish
 from service.config import PoolSettings
 from service.metrics import Metrics
-from service.pictures import Picture
+from service.pool.queue import Task, TaskQueue
 from service.pool.worker import Result, Warm, WorkerJob
 from service.recipe import View
 from service.supervision import Channel, ChildError, Supervisor
-from service.verdict import Judgement
 
 MOST_DEFAULT_WORKERS = 4
-MOST_WAITING_PIXELS = 10**9
-WARM_UP_LIMIT_S = 120
+WARM_UP_LIMIT_S = 600
+"""TensorRT builds its engine for minutes."""
 GENEROUS_FACTOR = 30
 LEAST_GENEROUS_S = 2.0
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(slots=True)
-class Task:
-    view: str
-    picture: Picture
-    cutoff: float
-    on_result: Callable[[Result], None]
-    submitted: float = field(default_factory=time.monotonic)
-
-    @property
-    def pixels(self) -> int:
-        return math.prod(self.picture.size)
-
-    def fail(self, reason: str) -> None:
-        self.on_result(Result(Judgement.error(reason), {}))
-
-
 class Pool:
     def __init__(
         self, views: dict[str, View], rings: dict[str, Ring], settings: PoolSettings, metrics: Metrics
     ) -> None:
-        cores = usable_cores()
-        count = settings.workers or min(cores, MOST_DEFAULT_WORKERS)
-        job = WorkerJob(views, rings, settings.device, threads=max(1, cores // count))
-        descriptors = [ring.descriptor for ring in rings.values()]
-        self.workers = [
-            Worker(self, Supervisor(f"worker {number}", job, metrics.restarts, descriptors)) for number in range(count)
-        ]
+        cores, descriptors = usable_cores(), [ring.descriptor for ring in rings.values()]
+        count = settings.workers or max(min(cores, MOST_DEFAULT_WORKERS), len(settings.gpus))
+        self.workers = []
+        for number in range(count):
+            gpu = settings.gpus[number % len(settings.gpus)]
+            job = WorkerJob(
+                views, rings, Wish(max(1, cores // count), settings.device, settings.engine, gpu, settings.batch)
+            )
+            self.workers.append(Worker(self, Supervisor(f"worker {number}", job, metrics.restarts, descriptors)))
         self.warm: Warm | None = None
-        self._waiting: deque[Task] = deque()
-        self._waiting_pixels = 0
-        self._most_waiting = settings.queue
-        self._s_per_pixel = 0.0
-        self._metrics = metrics
-        metrics.queue_depth.set_function(self._waiting.__len__)
+        self.queue = TaskQueue(settings.queue)
+        self._overloads = metrics.overloads
+        metrics.queue_depth.set_function(self.queue.__len__)
 
     @property
     def problem(self) -> str | None:
@@ -74,69 +54,62 @@ class Pool:
 
     def submit(self, task: Task) -> None:
         """Calls `on_result` exactly once, and holds the picture for as long as a worker may read it."""
-        if len(self._waiting) >= self._most_waiting or self._waiting_pixels > MOST_WAITING_PIXELS:
-            self._metrics.overloads.inc()
-            task.fail("overload: the inference queue is full")
-            return
         task.picture.hold()
-        self._waiting.append(task)
-        self._waiting_pixels += task.pixels
-        self.dispatch()
+        if self.queue.is_full:
+            self._shed(task, "the inference queue is full")
+        else:
+            self.queue.add(task)
+            self.dispatch()
 
     def dispatch(self) -> None:
-        for worker in self.workers:
-            while worker.is_idle and self._waiting:
-                task = self._pop()
-                # With others waiting, a worker's time is better spent on one that can still make it.
-                needs_s = 1.5 * self._s_per_pixel * task.pixels if self._waiting else 0
-                if time.monotonic() + needs_s < task.cutoff:
-                    worker.start(task)
-                else:
-                    self._metrics.overloads.inc()
-                    self._turn_away(task, "overload: no worker was free in time")
-        while self._waiting and (problem := self.problem):
-            self._turn_away(self._pop(), problem)
+        idle = [worker for worker in self.workers if worker.is_idle]
+        while idle and self.queue:
+            now = time.monotonic()
+            if hopeless := self.queue.pop_hopeless(now):
+                self._shed(hopeless, "no worker was free in time")
+            else:
+                share, worker = math.ceil(len(self.queue) / len(idle)), idle.pop(0)
+                worker.start(self.queue.pop_batch(min(share, worker.batch), now))
+        while self.queue and (problem := self.problem):
+            _turn_away(self.queue.pop(), problem)
 
-    def note_speed(self, s_per_pixel: float) -> None:
-        # Capped, so that one stall doesn't make the whole queue look hopeless.
-        self._s_per_pixel += (min(s_per_pixel, 3 * self._s_per_pixel or s_per_pixel) - self._s_per_pixel) / 8
+    def _shed(self, task: Task, cause: str) -> None:
+        self._overloads.inc()
+        _turn_away(task, f"overload: {cause}")
 
-    def _pop(self) -> Task:
-        task = self._waiting.popleft()
-        self._waiting_pixels -= task.pixels
-        return task
 
-    def _turn_away(self, task: Task, reason: str) -> None:
-        task.picture.release()
-        task.fail(reason)
+def _turn_away(task: Task, reason: str) -> None:
+    task.picture.release()
+    task.fail(reason)
 
 
 class Worker:
+    """The station's end of an inference process."""
+
     def __init__(self, pool: Pool, supervisor: Supervisor) -> None:
         self._pool, self.supervisor = pool, supervisor
+        self.batch = 1
         self._channel: Channel | None = None
-        self._task: Task | None = None
-        self._started = 0.0
-        self._watchdog = asyncio.timeout(None)
+        self._tasks: list[Task] = []
 
     @property
     def is_idle(self) -> bool:
-        return self._channel is not None and self._task is None
+        return self._channel is not None and not self._tasks
 
     async def run(self) -> None:
         await self.supervisor.run(self._converse, self._let_go)
 
-    def start(self, task: Task) -> None:
+    def start(self, tasks: list[Task]) -> None:
         assert self._channel is not None
-        self._task, self._started = task, time.monotonic()
-        self._channel.send((task.view, task.picture.reference))
-        patience_s = max(self._pool.generous_s(task.pixels), task.cutoff - self._started)
+        self._tasks = tasks
+        self._channel.send([(task.view.name, task.picture.reference) for task in tasks])
+        patience_s = max(self._pool.generous_s(sum(task.pixels for task in tasks)), tasks[0].cutoff - time.monotonic())
         self._watchdog.reschedule(asyncio.get_running_loop().time() + patience_s)
 
     async def _converse(self, channel: Channel) -> None:
         warm: Warm = await channel.receive(WARM_UP_LIMIT_S)
         log.info("%s runs %s", self.supervisor.name, warm.engine)
-        self._pool.warm = self._pool.warm or warm
+        self._pool.warm, self.batch = self._pool.warm or warm, warm.batch
         self.supervisor.mark_ready()
         try:
             async with asyncio.timeout(None) as self._watchdog:
@@ -148,23 +121,23 @@ class Worker:
             raise ChildError("it hung") from None
         finally:
             self._channel = None
-            if self._task:
-                self._task.fail("the inference worker ended or hung")
+            for task in self._tasks:
+                task.fail("the inference worker ended or hung")
 
-    def _finish(self, result: Result) -> None:
-        task, self._task = self._task, None
-        assert task is not None
+    def _finish(self, results: list[Result]) -> None:
+        if self._watchdog.expired():
+            raise TimeoutError
         self._watchdog.reschedule(None)
-        task.picture.release()
-        busy_s = sum(result.stages_s.values())
-        result.stages_s["queue"] = time.monotonic() - task.submitted - busy_s
-        self._pool.note_speed(busy_s / task.pixels)
-        self._pool.dispatch()
-        task.on_result(result)
+        tasks, now = self._tasks, time.monotonic()
+        if busy_s := sum(results[0].stages_s.values()):
+            self._pool.queue.note_speed(sum(task.pixels for task in tasks), busy_s)
+        self._let_go()
+        for task, result in zip(tasks, results, strict=True):
+            task.on_result(result._replace(stages_s=result.stages_s | {"queue": now - task.submitted - busy_s}))
 
     def _let_go(self) -> None:
-        """The process is gone, so nothing reads its last picture any more."""
-        if self._task:
-            self._task.picture.release()
-        self._task = None
+        """Only once the process has answered or is gone, because until then it may read the pictures."""
+        for task in self._tasks:
+            task.picture.release()
+        self._tasks = []
         self._pool.dispatch()

@@ -1,0 +1,41 @@
+"""OpenVINO on a CPU, where its INT8 kernels are about twice as fast as ONNX Runtime's."""
+
+import sys
+from pathlib import Path
+
+from models.engines.engine import EngineError, Outputs, Shape
+from models.images import Pixels
+
+# The model converter reports to its maker as soon as it is imported. OpenVINO goes on without it.
+sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+
+import openvino  # noqa: E402
+
+
+class OpenVinoEngine:
+    def __init__(self, graph: Path, threads: int, usual_shape: Shape | None = None) -> None:
+        """A graph that is compiled for one shape is a quarter faster, so the usual shape gets its own."""
+        settings = {
+            "INFERENCE_NUM_THREADS": threads,
+            "INFERENCE_PRECISION_HINT": "f32",  # It would pick bfloat16, whose accuracy nobody has checked.
+            "ENABLE_CPU_PINNING": False,  # Every worker would pin itself to the first core.
+            "CPU_RUNTIME_CACHE_CAPACITY": 500,
+        }
+        try:
+            core = openvino.Core()
+            model = core.read_model(graph)
+            self._general = core.compile_model(model, "CPU", settings).create_infer_request()
+            self._special = {}
+            if usual_shape and model.is_dynamic():
+                model.reshape(list(usual_shape))
+                self._special[usual_shape] = core.compile_model(model, "CPU", settings).create_infer_request()
+        except RuntimeError as error:
+            raise EngineError(f"OpenVINO can't load {graph}: {error}") from error
+
+    def __call__(self, images: Pixels) -> Outputs:
+        request = self._special.get(images.shape, self._general)
+        try:
+            outputs = request.infer(images)
+        except RuntimeError as error:
+            raise EngineError(f"OpenVINO failed: {error}") from error
+        return Outputs(*(outputs[name] for name in Outputs._fields))
