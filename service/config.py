@@ -110,6 +110,7 @@ class StationConfig(Settings):
     name: Name = "station"
     port: int = Field(DEFAULT_PORT, ge=0, le=65535)
     data_dir: LocalPath = Field(DEFAULT_DATA_DIR, validate_default=True)
+    keep_passes: bool = False
     recipe: RecipeSettings = RecipeSettings()
     cameras: dict[Name, AnyCamera] = {}
     views: dict[Name, ViewSettings] = {}

@@ -40,7 +40,7 @@ class Station:
         self._alarms = Alarms(config.alarms, record.recorder.note)
         self.feed = Feed(metrics.dropped_clients)
         self.ledger = Ledger(record.recorder, record.recent, config.line.max_age_ms)
-        self.line = Line(recipe, self._pool, self.ledger, self._publish)
+        self.line = Line(recipe, self._pool, self.ledger, self._publish, config.keep_passes)
         self.assembler = Assembler(self.line, list(recipe.views.values()), config.line, self.deadline_s)
         for name, camera in self._cameras.items():
             camera.on_exposure = functools.partial(self.assembler.take, name)

@@ -24,7 +24,7 @@ class SeenView(BaseModel, frozen=True):
     name: str
     width: int
     height: int
-    image: str | None = Field(description="Where in the data folder its picture is kept. None for a pass.")
+    image: str | None = Field(description="Where in the data folder its picture is kept, if it is.")
 
 
 class Verdict(BaseModel, frozen=True):

@@ -29,8 +29,9 @@ Listener = Callable[[Inspection, Verdict, str], None]
 
 
 class Line:
-    def __init__(self, recipe: Recipe, pool: Pool, ledger: Ledger, listener: Listener) -> None:
+    def __init__(self, recipe: Recipe, pool: Pool, ledger: Ledger, listener: Listener, keeps_passes: bool) -> None:
         self._recipe, self._pool, self._ledger, self._listener = recipe, pool, ledger, listener
+        self._keeps_passes = keeps_passes
         self._under_way: dict[str, dict[Inspection, asyncio.Task[Answer]]] = defaultdict(dict)
 
     def open(self, part: Part, deadline_s: float) -> Inspection:
@@ -90,7 +91,7 @@ class Line:
             if inspection.unreadable and not self._shares_its_id(inspection):
                 self._ledger.withdraw(inspection)
                 return Answer("", {}, inspection.unreadable)
-            verdict = inspection.verdict(judgement, keeps_images=judgement.outcome != "pass")
+            verdict = inspection.verdict(judgement, keeps_images=self._keeps_passes or judgement.outcome != "pass")
             entry = await self._ledger.record(inspection, verdict)
             inspection.stages_s["total"] = time.monotonic() - inspection.arrived
             self._listener(inspection, entry.verdict, entry.answer)
