@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError, model_validat
 
 from models.appearance import Appearance
 from models.detections import Detections
+from models.detector import NMS_IOU
 from models.errors import BundleError
 from models.preprocessing import Preprocessing
 
@@ -42,6 +43,8 @@ class Manifest(BaseModel, frozen=True, extra="forbid"):
     preprocessing: Preprocessing
     thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]]
     """For each class, the least score that counts as a defect unless a rule says otherwise."""
+    nms_iou: float = Field(NMS_IOU, gt=0, le=1)
+    """Of two boxes of a class that overlap by more, the fainter goes. 1 keeps all."""
     appearance: Appearance
     references: list[Reference] = Field(min_length=1)
     hashes: dict[str, str]

@@ -70,6 +70,8 @@ def iou(first: Floats, second: Floats) -> Floats:
 
 def suppress(boxes: Floats, scores: Floats, class_ids: Integers, max_iou: float) -> Integers:
     """Non-maximum suppression within each class. Gives the indices of what stays, best first."""
+    if max_iou >= 1:
+        return np.argsort(-scores, kind="stable")
     corner_and_size = np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1)
     kept = cv2.dnn.NMSBoxesBatched(corner_and_size.tolist(), scores.tolist(), class_ids.tolist(), 0, max_iou)
     return np.array(kept, np.intp)

@@ -26,8 +26,15 @@ class Sight(NamedTuple):
 
 
 class Detector:
-    def __init__(self, engine: Engine, preprocessing: Preprocessing, classes: Sequence[str], batch: int = 1) -> None:
-        self.engine, self.batch = engine, batch
+    def __init__(
+        self,
+        engine: Engine,
+        preprocessing: Preprocessing,
+        classes: Sequence[str],
+        batch: int = 1,
+        nms_iou: float = NMS_IOU,
+    ) -> None:
+        self.engine, self.batch, self._nms_iou = engine, batch, nms_iou
         self._preprocessing = preprocessing
         self._classes = np.array(classes)
 
@@ -46,7 +53,7 @@ class Detector:
                 batch = places[start : start + self.batch]
                 outputs, model_s = self._infer(np.stack([cuts[frame][tile] for frame, tile in batch]))
                 for (frame, tile), boxes, scores, embedding in zip(batch, *outputs, strict=True):
-                    found = self._select(boxes, scores, layouts[frame].tiles[tile].window, least_score)
+                    found = self._select(boxes, scores, layouts[frame], tile, least_score)
                     seen[frame].append(Sight(found, embedding, model_s / len(batch)))
         return [_join(layout, own) for layout, own in zip(layouts, seen, strict=True)]
 
@@ -59,11 +66,13 @@ class Detector:
             raise EngineError("the model's output is not a number")
         return outputs, model_s
 
-    def _select(self, boxes: Floats, scores: Floats, window: tiling.Window, least_score: float) -> Detections:
+    def _select(self, boxes: Floats, scores: Floats, layout: Layout, tile: int, least_score: float) -> Detections:
+        window = layout.tiles[tile].window
         candidates, class_ids = np.divmod(np.flatnonzero(scores >= least_score), scores.shape[1])
-        boxes = clip_boxes(boxes[candidates] + np.array(window[:2] * 2, np.float32), window)
-        scores = scores[candidates, class_ids]
-        kept = suppress(boxes, scores, class_ids, NMS_IOU)
+        unclipped = boxes[candidates] + np.subtract(window[:2] * 2, layout.padding_px * 2, dtype=np.float32)
+        boxes, scores = clip_boxes(unclipped, window), scores[candidates, class_ids]
+        # Other frameworks suppress before they clip, and an imported model must keep what they keep.
+        kept = suppress(unclipped if self._preprocessing.fit else boxes, scores, class_ids, self._nms_iou)
         kept = kept[areas(boxes[kept]) > 0]
         return Detections(boxes[kept], scores[kept], self._classes[class_ids[kept]])
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from models.bundle import GRAPH, INT8_GRAPH, Bundle
+from models.bundle import GRAPH, INT8_GRAPH, WEIGHTS, Bundle
 from models.detections import disagreement
 from models.detector import NMS_IOU, Detector
 from models.engines.engine import Engine, EngineError, Shape
@@ -122,6 +122,8 @@ class _Candidates:
         return OnnxEngine(with_half_trunk(graph) if is_half else graph, self._wish.threads, providers)
 
     def _torch(self, on_gpu: bool) -> Engine:
+        if WEIGHTS not in self._bundle.manifest.hashes:
+            raise EngineError('engine "torch" needs weights, and an imported bundle has none; set engine = "auto"')
         if not importlib.util.find_spec("timm"):
             raise EngineError('engine "torch" needs the train extra: pip install ".[train]"')
         from models.export.torch_engine import CudaGraphEngine, TorchEngine, load_network
@@ -132,7 +134,7 @@ class _Candidates:
 
 def _proven(bundle: Bundle, candidate: _Candidate) -> Loaded:
     manifest = bundle.manifest
-    detector = Detector(candidate.create(), manifest.preprocessing, manifest.classes, candidate.batch)
+    detector = Detector(candidate.create(), manifest.preprocessing, manifest.classes, candidate.batch, manifest.nms_iou)
     for reference in manifest.references:
         try:
             found = detector(read_image(bundle.folder / reference.image)).detections
