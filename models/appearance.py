@@ -11,6 +11,9 @@ from pydantic import BaseModel
 from models.detections import Floats
 from models.images import Pixels, to_channels
 
+FEWEST_FOR_PRODUCT = 10
+"""Fewer different images say too little about how a product varies."""
+
 
 class Light(NamedTuple):
     brightness: float
@@ -115,15 +118,18 @@ class Product(BaseModel, frozen=True, extra="forbid"):
 class Appearance(BaseModel, frozen=True, extra="forbid"):
     least_side_px: int
     light: LightLimits
-    product: Product
+    product: Product | None
 
     @classmethod
     def around(cls, sizes: Sequence[tuple[int, int]], lights: Sequence[Light], embeddings: Floats) -> Self:
         return cls(
             least_side_px=max(16, min(map(min, sizes)) // 2),
             light=LightLimits.around(lights),
-            product=Product.around(embeddings),
+            product=Product.around(embeddings) if len(np.unique(embeddings, axis=0)) >= FEWEST_FOR_PRODUCT else None,
         )
+
+    def fault(self, light: Light, embedding: Floats) -> str | None:
+        return self.light.fault(light) or (self.product.fault(embedding) if self.product else None)
 
     def size_fault(self, pixels: Pixels) -> str | None:
         height, width = pixels.shape[:2]

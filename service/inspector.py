@@ -40,7 +40,7 @@ def inspect(subjects: Sequence[Subject], detector: Detector, least_score: float 
 def _judge(subject: Subject, sight: Sight) -> Finding:
     pixels, view, camera = subject
     appearance = view.bundle.manifest.appearance
-    if fault := appearance.light.fault(measure_light(pixels)) or appearance.product.fault(sight.embedding):
+    if fault := appearance.fault(measure_light(pixels), sight.embedding):
         return Finding(Judgement.error(fault), sight.detections, sight.model_s)
     found, reasons = judge(sight.detections, view.rules)
     defects = [
