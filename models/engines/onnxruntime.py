@@ -26,7 +26,7 @@ class OnnxEngine:
         options.log_severity_level = 3
         # Spinning threads would take the cores that the station and the other workers need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        with _as_engine_error():
+        with as_engine_error():
             self._session = onnxruntime.InferenceSession(graph, options, providers or [CPU])
         # Both at loading and at a failed run, ONNX Runtime would carry on slowly on the CPU, and say nothing.
         self._session.disable_fallback()
@@ -39,7 +39,7 @@ class OnnxEngine:
         binding.bind_cpu_input(INPUT, images)
         for name in Outputs._fields:
             binding.bind_output(name)
-        with _as_engine_error():
+        with as_engine_error():
             self._session.run_with_iobinding(binding)
         return Outputs(*binding.copy_outputs_to_cpu())
 
@@ -58,7 +58,7 @@ def tensorrt_provider(gpu: int, least: Shape, usual: Shape, most: Shape) -> Prov
 
 
 @contextmanager
-def _as_engine_error() -> Iterator[None]:
+def as_engine_error() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # ONNX Runtime's errors share no other base.
