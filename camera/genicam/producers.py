@@ -12,7 +12,7 @@ SEARCH_PATH_VARIABLE = "GENICAM_GENTL64_PATH"
 
 def find_producers(named: Sequence[Path]) -> list[Path]:
     """The named producers, all of which must load, or else the installed ones that do."""
-    candidates = list(dict.fromkeys(path.resolve() for path in named or _installed()))
+    candidates = list(dict.fromkeys(path.resolve() for path in named or installed_producers()))
     if not candidates:
         raise CameraError(
             "no GenTL producer found: install the SDK of the camera's maker, then name its .cti file "
@@ -25,7 +25,7 @@ def find_producers(named: Sequence[Path]) -> list[Path]:
     return usable
 
 
-def _installed() -> list[Path]:
+def installed_producers() -> list[Path]:
     folders = os.environ.get(SEARCH_PATH_VARIABLE, "").split(os.pathsep)
     return [path for folder in folders if folder for path in sorted(Path(folder).glob("*.cti"))]
 
