@@ -72,7 +72,8 @@ def suppress(boxes: Floats, scores: Floats, class_ids: Integers, max_iou: float)
     """Non-maximum suppression within each class. Gives the indices of what stays, best first."""
     if max_iou >= 1:
         return np.argsort(-scores, kind="stable")
-    corner_and_size = np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1)
+    # To OpenCV, a box with a negative area overlaps every smaller one completely.
+    corner_and_size = np.concatenate([boxes[:, :2], (boxes[:, 2:] - boxes[:, :2]).clip(min=0)], axis=1)
     kept = cv2.dnn.NMSBoxesBatched(corner_and_size.tolist(), scores.tolist(), class_ids.tolist(), 0, max_iou)
     return np.array(kept, np.intp)
 
