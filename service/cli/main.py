@@ -3,7 +3,7 @@ import sys
 import typer
 
 from service import logs
-from service.cli import cameras, modelling, serving
+from service.cli import cameras, doctor, importing, modelling, serving
 from service.errors import EXPECTED_ERRORS
 
 app = typer.Typer(
@@ -20,8 +20,10 @@ for command in (
     modelling.evaluate,
     modelling.inspect,
     cameras.cameras,
+    doctor.doctor,
 ):
     app.command()(command)
+app.command("import")(importing.import_model)
 app.add_typer(modelling.dataset_app, name="dataset")
 
 
