@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.uint8]
 """Grey (height, width) or RGB (height, width, 3)."""
 
-TriggerMode = Literal["software", "hardware", "free"]
-"""Who starts an exposure: the station, a wire into the camera, or nobody (the camera streams)."""
+TriggerMode = Literal["software", "hardware", "free", "continuous"]
+"""Who starts an exposure: the station, a wire into the camera, or nobody.
+
+A camera that streams is "free" where a trigger picks a frame, and "continuous" where every frame is a part.
+"""
 
 
 class CameraError(Exception):

@@ -15,6 +15,7 @@ MODES: dict[str, type[Acquisition]] = {
     "software": SoftwareTriggered,
     "hardware": HardwareTriggered,
     "free": FreeRunning,
+    "continuous": HardwareTriggered,
 }
 
 

@@ -125,7 +125,7 @@ class StationConfig(Settings):
     @model_validator(mode="after")
     def _has_one_kind_of_trigger(self) -> Self:
         if self.is_hardware_triggered and not all(map(_is_wired, self.cameras.values())):
-            raise ValueError('cameras: either all have trigger = "hardware" or none')
+            raise ValueError('cameras: either all have trigger = "hardware" (or "continuous") or none')
         if self.line.announce_ms and not self.is_hardware_triggered:
             raise ValueError('line.announce_ms: announcements need cameras with trigger = "hardware"')
         if self.line.parts_per_s and (self.is_hardware_triggered or not self.cameras):
@@ -134,7 +134,7 @@ class StationConfig(Settings):
 
 
 def _is_wired(camera: AnyCamera) -> bool:
-    return isinstance(camera, GenicamSettings) and camera.trigger == "hardware"
+    return isinstance(camera, GenicamSettings) and camera.trigger in ("hardware", "continuous")
 
 
 def read_config(path: Path, overrides: dict[str, Any] | None = None) -> StationConfig:

@@ -20,7 +20,7 @@ def set_trigger(features: Features, mode: TriggerMode, line: str | None) -> None
     if not features.has("TriggerMode") and line is None:
         return  # Nothing to set: a frame grabber, or the camera alone, times its frames.
     select_frame_trigger(features)
-    features.set("TriggerMode", "Off" if mode == "free" else "On")
+    features.set("TriggerMode", "On" if mode in ("software", "hardware") else "Off")
     if source := "Software" if mode == "software" else line:
         features.set("TriggerSource", source)
     if mode == "hardware" and features.get("TriggerSource") == "Software":

@@ -1,4 +1,4 @@
-"""A wire starts each exposure. Every frame goes to the station with its time, and the station finds its part."""
+"""A wire or the camera's timer starts each exposure. Every frame goes to the station, which finds its part."""
 
 import time
 

@@ -15,7 +15,7 @@ def frames_lost(previous_id: int | None, frame_id: int) -> int | None:
     """How many ids lie between the two. None where the camera has repeated an id or begun a new count."""
     if previous_id is None:
         return 0
-    wraps = frame_id < previous_id <= LAST_BLOCK_ID
+    wraps = frame_id < previous_id <= LAST_BLOCK_ID + 1  # A torn frame's id is a guess, which may overshoot.
     lost = max(0, frame_id - 1) + LAST_BLOCK_ID - previous_id if wraps else frame_id - previous_id - 1
     return lost if 0 <= lost <= MOST_LOST_FRAMES else None
 

@@ -20,6 +20,7 @@ CACHE_BYTES = 2 * 2**30
 MOSAIC_SHARE = 0.5
 ZOOM = 1.35
 STRETCH = 1.15
+NEAR_DEFECT_SHARE = 0.5
 LEAST_VISIBLE = 0.25
 """A box that a crop cuts down to less than this share of its area is dropped, unless what remains is large."""
 
@@ -81,6 +82,10 @@ class Batches:
     def _patch(self, picture: Picture, size: Integers) -> Picture:
         """A zoomed, stretched and perhaps mirrored part of the picture."""
         random = self._random
+        if self._plan.transposes and random.random() < 0.5:
+            picture = Picture(
+                np.asarray(cv2.transpose(picture.pixels)), picture.boxes[:, [1, 0, 3, 2]], picture.class_ids
+            )
         zoom = ZOOM ** random.uniform(-1, 1) * STRETCH ** random.uniform(-1, 1, 2)
         factor = zoom * self._plan.preprocessing.scale / self._stored_scale
         shift = -self._corner(picture, factor, size)
@@ -95,10 +100,10 @@ class Batches:
         return Picture(np.asarray(pixels), visible[is_kept], picture.class_ids[is_kept])
 
     def _corner(self, picture: Picture, factor: Floats, size: Integers) -> Floats:
-        """Where in the zoomed picture the patch begins: half of the time near a defect, as most of a frame has none."""
+        """Where in the zoomed picture the patch begins: often near a defect, as most of a frame has none."""
         slack = np.array(picture.pixels.shape[1::-1]) * factor - size
         corner: Floats = self._random.random(2) * slack
-        if len(picture.boxes) and self._random.random() < 0.5:
+        if len(picture.boxes) and self._random.random() < NEAR_DEFECT_SHARE:
             middle = self._random.choice(picture.boxes).reshape(2, 2).mean(axis=0) * factor
             near = (middle - self._random.uniform(0.1, 0.9, 2) * size).clip(0, slack.clip(min=0))
             corner = np.where(slack > 0, near, corner)

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.datasets.dataset import Sample
+from models.detections import Floats
 from models.images import Pixels
 from models.preprocessing import Preprocessing, whole_strides
 
 SMALL_DEFECT_PX = 14
 """What the thin side of a small defect should measure at the network's input: nearly two of its finest cells."""
 LEAST_INPUT_PX = 160
+MOST_LEANING = 1.4
 PROBED_IMAGES = 64
 
 
@@ -19,6 +22,7 @@ PROBED_IMAGES = 64
 class Plan:
     preprocessing: Preprocessing
     crop_px: int
+    transposes: bool
 
 
 def make_plan(samples: Sequence[Sample], bit_depth: int | None = None) -> Plan:
@@ -36,7 +40,15 @@ def make_plan(samples: Sequence[Sample], bit_depth: int | None = None) -> Plan:
         scale=scale,
         overlap_px=whole_strides(min(large_defect_px + 48, 256)),
     )
-    return Plan(preprocessing, crop_px=min(input_px, whole_strides(np.clip(2 * large_defect_px, 160, 320))))
+    crop_px = min(input_px, whole_strides(np.clip(2 * large_defect_px, 160, 320)))
+    labels = np.array([label for sample in samples for label in sample.labels])
+    return Plan(preprocessing, crop_px, transposes=not _has_a_direction(sides, labels))
+
+
+def _has_a_direction(sides: Floats, labels: NDArray[np.str_]) -> bool:
+    """Whether some class's boxes mostly stand, or mostly lie, as on a rolled strip."""
+    leaning = np.log(sides[:, 0].clip(min=1) / sides[:, 1].clip(min=1))
+    return any(abs(np.median(leaning[labels == label])) > np.log(MOST_LEANING) for label in np.unique(labels))
 
 
 def _has_colour(pixels: Pixels) -> bool:

@@ -1,5 +1,6 @@
 """Commands that run a station."""
 
+import json
 import tempfile
 from pathlib import Path
 from typing import Annotated, Any
@@ -62,10 +63,10 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Time a station of its own over HTTP, with recording on: first with one client, then with several."""
-    from service.cli import bench as benchmark
+    from service.bench.report import measure
 
-    runs = benchmark.measure(bundle, images, seconds, (1, clients), trigger, data_dir)
-    benchmark.show(runs, as_json)
+    runs = measure(bundle, images, seconds, (1, clients), trigger, data_dir)
+    print(json.dumps([run._asdict() for run in runs]) if as_json else "\n\n".join(map(str, runs)))
 
 
 def _given(**values: object) -> dict[str, Any]:

@@ -10,6 +10,14 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegative
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_no_truth_for_a_number(cls, table: object) -> object:
+        for key, field in cls.model_fields.items():
+            if isinstance(table, dict) and isinstance(table.get(key), bool) and field.annotation is not bool:
+                raise ValueError(f"{key} can't be true or false")
+        return table
+
 
 class Rule(Settings):
     """What is tolerated of one class. Without any `max_`, nothing is."""

@@ -1,0 +1,21 @@
+import argparse
+import importlib
+from pathlib import Path
+
+from benchmarks.setting import Setting
+
+BENCHMARKS = ("accuracy", "blind_station", "mosaics", "model_speed", "station_speed", "ways_in", "cameras")
+
+parser = argparse.ArgumentParser("python3 dev.py bench", description="Run these on a quiet machine.")
+parser.add_argument("data", type=Path, help="holds neu-det, deeppcb and magnetic-tile; see docs/performance.md")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(BENCHMARKS)}")
+parser.add_argument("--work", type=Path, default=Path("build/bench"), help="for bundles, which later runs reuse")
+parser.add_argument("--minutes", type=float, default=30, help="for each training")
+arguments = parser.parse_args()
+if unknown := set(arguments.names) - set(BENCHMARKS):
+    parser.error(f"no such benchmark: {', '.join(unknown)}")
+arguments.work.mkdir(parents=True, exist_ok=True)
+for name in arguments.names or BENCHMARKS:
+    benchmark = importlib.import_module(f"benchmarks.{name}")
+    print(f"## {benchmark.__doc__}\n", flush=True)
+    benchmark.run(Setting(arguments.data.resolve(), arguments.work.resolve(), arguments.minutes))

@@ -1,0 +1,1 @@
+"""`flawline bench`: times a station from outside, as a client sees it."""

@@ -1,0 +1,78 @@
+"""The line's decisions that need no process."""
+
+from types import SimpleNamespace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from service.alarms import Alarms
+from service.config import AlarmSettings
+from service.history.recent import Told
+from service.line.ledger import standing
+from service.pool.queue import CAUTION, Task, TaskQueue
+
+
+@given(st.lists(st.tuples(st.sampled_from(["pass", "reject", "error"]), st.booleans()), max_size=6), st.randoms())
+def test_the_standing_verdict_is_what_a_gatekeeper_would_remember(history, random):
+    told = [Told(moment, outcome, again, None, "") for moment, (outcome, again) in enumerate(history)]
+    remembered = None
+    for one in told:
+        if remembered is None or remembered.outcome == "pass" or one.outcome != "pass" or one.is_reinspection:
+            remembered = one
+    random.shuffle(told)
+    assert standing(told) == remembered
+
+
+BUNDLES = [SimpleNamespace(bundle=object()) for _ in range(2)]
+tasks = st.builds(
+    lambda view, pixels, cutoff: Task(view, SimpleNamespace(size=(pixels, 1)), cutoff, print),
+    st.sampled_from(BUNDLES),
+    st.integers(1, 5),
+    st.floats(0, 30),
+)
+
+
+@given(st.lists(tasks, min_size=1, max_size=8), st.integers(1, 8))
+def test_a_batch_keeps_the_order_and_risks_no_deadline(waiting, most):
+    queue = TaskQueue(100)
+    queue.note_speed(pixels=1, seconds=1)
+    for task in waiting:
+        queue.add(task)
+    batch = queue.pop_batch(most, now=0)
+    assert batch == waiting[: len(batch)] and len(batch) <= most and len(queue) == len(waiting) - len(batch)
+    assert len({id(task.view.bundle) for task in batch}) == 1
+    assert len(batch) == 1 or CAUTION * sum(task.pixels for task in batch) < min(task.cutoff for task in batch)
+
+
+def test_a_batch_takes_all_that_is_waiting_and_a_hopeless_task_makes_way():
+    queue = TaskQueue(4)
+    queue.note_speed(pixels=1, seconds=1)
+    for cutoff in (1, 99, 99, 99):
+        queue.add(Task(BUNDLES[0], SimpleNamespace(size=(1, 1)), cutoff, print))
+    assert queue.is_full and queue.pop_hopeless(now=0).cutoff == 1
+    assert queue.pop_hopeless(now=0) is None and len(queue.pop_batch(8, now=0)) == 3
+
+
+def test_runs_of_rejects_and_errors_raise_one_alarm_each_and_clear_it():
+    changes = []
+    alarms = Alarms(AlarmSettings(rejects_in_a_row=3, errors_in_a_row=2), changes.append)
+    for outcome in [
+        "reject",
+        "reject",
+        "pass",
+        "reject",
+        "reject",
+        "error",
+        "reject",
+        "error",
+        "error",
+        "error",
+        "pass",
+    ]:
+        alarms.count(outcome, is_late=False)
+    assert [(alarm.kind, bool(alarm.cleared_at)) for alarm in changes] == [
+        ("rejects_in_a_row", False),
+        ("errors_in_a_row", False),
+        ("rejects_in_a_row", True),
+        ("errors_in_a_row", True),
+    ]
