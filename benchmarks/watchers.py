@@ -1,6 +1,7 @@
 """Live screens and an engineer who pages through the history: python -m benchmarks.watchers URL SCREENS"""
 
 import asyncio
+import os
 import sys
 
 import uvloop
@@ -28,4 +29,5 @@ async def main(url, screens):
 
 
 if __name__ == "__main__":
+    os.nice(19)  # In a plant, these run on other machines.
     uvloop.run(main(sys.argv[1], int(sys.argv[2])))

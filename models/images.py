@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
@@ -38,8 +39,7 @@ def find_images(folder: Path) -> list[Path]:
 def read_header(source: Path | bytes) -> tuple[tuple[int, int], str]:
     """The (width, height) that `read_image` will give, and a suffix that fits the format."""
     with _opened(source) as image:
-        # The base class's method, because PNG's own decodes every pixel to look for a late EXIF block.
-        is_turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+        is_turned = _orientation(image) in (5, 6, 7, 8)
         # Pillow has already swapped a TIFF's sides.
         size = (image.height, image.width) if is_turned and image.format != "TIFF" else image.size
         return size, f".{image.format}".lower()
@@ -52,6 +52,9 @@ def image_size(source: Path | bytes) -> tuple[int, int]:
 def read_image(source: Path | bytes, bit_depth: int = 16) -> Pixels:
     """Decodes a whole image, upright. Of a 16-bit grey file, the top 8 of the lowest `bit_depth` bits are kept."""
     with _opened(source) as image:
+        is_jpeg = image.format in ("JPEG", "MPO") and image.mode != "CMYK"
+        if is_jpeg and (pixels := _decode_jpeg(source, image.mode)) is not None and _orientation(image) == 1:
+            return pixels
         ImageOps.exif_transpose(image, in_place=True)
         if _is_deep(image):
             return np.asarray((np.asarray(image) >> (bit_depth - 8)).clip(0, 255), np.uint8)
@@ -81,6 +84,23 @@ def to_channels(pixels: Pixels, channels: int) -> Pixels:
 
 def encode_image(pixels: Pixels, suffix: str = ".png") -> bytes:
     return cv2.imencode(suffix, pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def _decode_jpeg(source: Path | bytes, mode: str) -> Pixels | None:
+    """Twice as fast as Pillow, which also paints over damaged data without a word. None leaves the file to Pillow."""
+    content = source if isinstance(source, bytes) else source.read_bytes()
+    try:
+        pixels: Pixels = simplejpeg.decode_jpeg(content, "GRAY" if mode == "L" else "RGB", strict=True)
+    except ValueError as error:
+        if any(damage in str(error).lower() for damage in ("premature", "bad huffman", "instead of rst")):
+            raise
+        return None  # Such as padding before a marker, which many cameras write.
+    return pixels[..., 0] if mode == "L" else pixels
+
+
+def _orientation(image: Image.Image) -> object:
+    # The base class's method, because PNG's own decodes every pixel to look for a late EXIF block.
+    return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
 
 
 def _is_deep(image: Image.Image) -> bool:

@@ -1,6 +1,7 @@
 """What live screens get. It never waits for one."""
 
 import asyncio
+import random
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -13,14 +14,32 @@ from service.pictures import Picture
 from service.verdict import Verdict
 
 MOST_BACKLOG = 5000
+BURST_EVERY_S = 0.03
 PREVIEW_EVERY_S = 0.1
 PREVIEWS_KEPT = 8
 
 
 class Subscriber:
     def __init__(self) -> None:
-        self.messages: asyncio.Queue[str] = asyncio.Queue(MOST_BACKLOG)
         self.fell_behind = asyncio.Event()
+        self._messages: list[bytes] = []
+        self._has_messages = asyncio.Event()
+        self._next_burst = 0.0
+
+    def offer(self, message: bytes) -> bool:
+        self._messages.append(message)
+        self._has_messages.set()
+        return len(self._messages) <= MOST_BACKLOG
+
+    async def take(self) -> list[bytes]:
+        """All that is waiting: at once on a calm line, and in bursts on a fast one."""
+        await asyncio.sleep(self._next_burst - time.monotonic())
+        await self._has_messages.wait()
+        self._has_messages.clear()
+        # Uneven, so that the screens don't all take their turn in the same millisecond.
+        self._next_burst = time.monotonic() + BURST_EVERY_S * random.uniform(0.5, 1.5)
+        messages, self._messages = self._messages, []
+        return messages
 
 
 class Feed:
@@ -44,13 +63,11 @@ class Feed:
             self._subscribers.discard(subscriber)
 
     def publish(self, message: str) -> None:
-        for subscriber in list(self._subscribers):
-            if subscriber.messages.full():
-                self._subscribers.remove(subscriber)
-                self._dropped_clients.inc()
-                subscriber.fell_behind.set()
-            else:
-                subscriber.messages.put_nowait(message)
+        encoded = message.encode()
+        for subscriber in [one for one in self._subscribers if not one.offer(encoded)]:
+            self._subscribers.remove(subscriber)
+            self._dropped_clients.inc()
+            subscriber.fell_behind.set()
 
     def publish_verdict(self, verdict: Verdict, answer: str, pictures: dict[str, Picture]) -> None:
         if not self.is_watched:

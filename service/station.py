@@ -61,6 +61,7 @@ class Station:
             await self.line.drain()
             for task in (watching, *tasks):
                 task.cancel()
+        await self.line.drain()  # What a hardware trigger has opened meanwhile gets its `error`.
 
     @property
     def can_trigger(self) -> bool:

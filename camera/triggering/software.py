@@ -18,7 +18,7 @@ class SoftwareTriggered(Acquisition):
         self._clock = TriggerClock()
         self._misses = 0
         self._first_miss_at = 0.0
-        self._owes_a_frame = False
+        self._owed_frames, self._last_miss_at = 0, 0.0
         self._delivery_s = 0.1
 
     def _step(self) -> None:
@@ -36,8 +36,11 @@ class SoftwareTriggered(Acquisition):
             with self._source.grab(0) as frame:
                 if frame is None:
                     return
-                self._count(frame)
-            self._station.send(Dropped("stray"))
+                self._discard(self._count(frame))
+
+    def _discard(self, lost: int | None) -> None:
+        self._owed_frames = max(0, self._owed_frames - 1 - (lost or 0))
+        self._station.send(Dropped("stray"))
 
     def _photograph(self, shot: Shot) -> FrameRef | str:
         fired = time.monotonic()
@@ -52,7 +55,8 @@ class SoftwareTriggered(Acquisition):
                     return answer
             if frame is None and time.monotonic() > self._gives_up_at(shot, acknowledged):
                 self._first_miss_at = self._first_miss_at if self._misses else fired
-                self._misses, self._owes_a_frame = self._misses + 1, True
+                self._misses, self._owed_frames = self._misses + 1, self._owed_frames + 1
+                self._last_miss_at = time.monotonic()
                 return "no frame came for the trigger"
             self._beat()
 
@@ -67,16 +71,18 @@ class SoftwareTriggered(Acquisition):
         lost, now = self._count(frame), time.monotonic()
         exposed = self._clock.date(frame.timestamp_ns, now)
         if exposed and exposed[1] < fired:
-            self._station.send(Dropped("stray"))
+            self._discard(lost)
             return None
-        was_owed, self._owes_a_frame = self._owes_a_frame, False
+        owed, self._owed_frames = self._owed_frames, 0
         if lost is None:
             self._clock.forget()
-        if lost is None or (not exposed and (lost or was_owed)):
+        may_be_late = now - self._last_miss_at < SILENCE_S
+        if lost is None or (not exposed and (lost > owed or (lost < owed and may_be_late))):
             # Without a clock, this may be an earlier trigger's frame. Ours would then be next, and must not linger.
             time.sleep(min(2 * self._delivery_s, HEARTBEAT_S))
             return self._drop("doubtful", "the frame may be another trigger's: frame ids are out of step")
-        if self._limits.window_s is not None and (exposed[0] if exposed else acknowledged) >= self._part_leaves(shot):
+        began = max(exposed[0], acknowledged) if exposed else acknowledged
+        if self._limits.window_s is not None and began >= self._part_leaves(shot):
             self._misses += 1
             return self._drop("doubtful", TOO_LATE)
         if frame.timestamp_ns is not None:

@@ -3,8 +3,8 @@
 import statistics
 from collections import deque
 
-DRIFT = 1e-4
-"""How fast two quartz clocks may part."""
+DRIFT = 5e-4
+"""How fast two clocks may part, while NTP is adjusting ours."""
 LAST_BLOCK_ID = 65535
 """GigE Vision 1 counts on from here with 1."""
 MOST_LOST_FRAMES = 1000
@@ -51,23 +51,24 @@ class TriggerClock:
     """Dates a frame by how the timestamps of earlier frames stood to their software triggers."""
 
     JITTER_S = 0.001
+    MEMORY_S = 10.0
+    """After this long, the clocks may have parted by more than lies between two fast parts."""
 
     def __init__(self) -> None:
-        self._offsets_s: deque[float] = deque(maxlen=9)
-        self._learned_at: deque[float] = deque(maxlen=9)
+        self._lessons: deque[tuple[float, float]] = deque(maxlen=9)
 
     def learn(self, timestamp_ns: int, triggered: float) -> None:
-        self._offsets_s.append(triggered - timestamp_ns / 1e9)
-        self._learned_at.append(triggered)
+        self._lessons.append((triggered, triggered - timestamp_ns / 1e9))
 
     def forget(self) -> None:
-        self._offsets_s.clear()
-        self._learned_at.clear()
+        self._lessons.clear()
 
     def date(self, timestamp_ns: int | None, now: float) -> tuple[float, float] | None:
         """The earliest and the latest that the exposure can have begun."""
-        if timestamp_ns is None or not self._offsets_s:
+        while self._lessons and now - self._lessons[0][0] > self.MEMORY_S:
+            self._lessons.popleft()
+        if timestamp_ns is None or not self._lessons:
             return None
-        exposed = timestamp_ns / 1e9 + statistics.median_high(self._offsets_s)
-        doubt_s = self.JITTER_S + DRIFT * (now - self._learned_at[0])
+        exposed = timestamp_ns / 1e9 + statistics.median_high(offset_s for _, offset_s in self._lessons)
+        doubt_s = self.JITTER_S + DRIFT * (now - self._lessons[0][0])
         return exposed - doubt_s, exposed + doubt_s

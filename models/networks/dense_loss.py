@@ -8,7 +8,7 @@ from torch.nn import functional
 from torchvision.ops import box_iou, complete_box_iou_loss
 
 CELLS_PER_BOX = 10
-BOX_WEIGHT = 4.0
+BOX_WEIGHT = 2.0
 
 
 class Targets(NamedTuple):

@@ -31,7 +31,9 @@ class Swift(nn.Module):
         self.stages = nn.ModuleList(stages).eval()
         with torch.no_grad():
             stage_widths = [feature.shape[1] for feature in self._features(torch.zeros(1, 64, 64, channels))]
-        self.laterals = nn.ModuleList(Conv2dNormActivation(own, width, 1) for own in stage_widths)
+        self.laterals = nn.ModuleList(
+            Conv2dNormActivation(own, width, 1, activation_layer=None) for own in stage_widths
+        )
         self.mixers = nn.ModuleList(Conv2dNormActivation(width, width, 3) for _ in STRIDES)
         self.heads = nn.ModuleList(_head(width, classes) for _ in STRIDES)
         self.train()
@@ -70,7 +72,7 @@ def _head(width: int, classes: int) -> nn.Module:
     assert last.bias is not None
     nn.init.normal_(last.weight, std=0.01)
     nn.init.zeros_(last.bias)
-    nn.init.constant_(last.bias[4:], math.log(0.01))  # Nearly every cell is background.
+    nn.init.constant_(last.bias[4:], math.log(0.001))  # Nearly all cells are background, and unlearning that is slow.
     return nn.Sequential(Conv2dNormActivation(width, width, 3), last)
 
 
@@ -89,6 +91,6 @@ def swift(size: Size, channels: int, classes: int, weights: Weights) -> Swift:
         case "tiny":
             return Swift(mobilenet_stages(channels, weights, last_blocks=1), channels, classes, width=40)
         case "small":
-            return Swift(mobilenet_stages(channels, weights, last_blocks=3), channels, classes, width=48)
+            return Swift(mobilenet_stages(channels, weights, last_blocks=2), channels, classes, width=64)
         case "large":
             return Swift(resnet_stages(channels, weights), channels, classes, width=64)

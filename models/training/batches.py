@@ -21,7 +21,7 @@ MOSAIC_SHARE = 0.5
 ZOOM = 1.35
 STRETCH = 1.15
 NEAR_DEFECT_SHARE = 0.5
-LEAST_VISIBLE = 0.25
+LEAST_VISIBLE = 0.4
 """A box that a crop cuts down to less than this share of its area is dropped, unless what remains is large."""
 
 Batch = tuple[torch.Tensor, Targets]
@@ -67,7 +67,7 @@ class Batches:
     def _crop(self, mosaics: bool) -> Picture:
         side = self._plan.crop_px
         windows = [(0, 0, side, side)]
-        if mosaics and self._random.random() < MOSAIC_SHARE:
+        if mosaics and self._plan.mosaics and self._random.random() < MOSAIC_SHARE:
             x, y = self._random.integers(side // 4, 3 * side // 4, 2).tolist()
             windows = [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
         canvas = np.empty((side, side, self._plan.preprocessing.channels), np.uint8)

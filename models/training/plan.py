@@ -23,6 +23,8 @@ class Plan:
     preprocessing: Preprocessing
     crop_px: int
     transposes: bool
+    mosaics: bool
+    """Crops of a much larger image vary enough by themselves."""
 
 
 def make_plan(samples: Sequence[Sample], bit_depth: int | None = None) -> Plan:
@@ -40,9 +42,9 @@ def make_plan(samples: Sequence[Sample], bit_depth: int | None = None) -> Plan:
         scale=scale,
         overlap_px=whole_strides(min(large_defect_px + 48, 256)),
     )
-    crop_px = min(input_px, whole_strides(np.clip(2 * large_defect_px, 160, 320)))
+    crop_px = min(input_px, whole_strides(np.clip(2 * large_defect_px, 128, 320)))
     labels = np.array([label for sample in samples for label in sample.labels])
-    return Plan(preprocessing, crop_px, transposes=not _has_a_direction(sides, labels))
+    return Plan(preprocessing, crop_px, transposes=not _has_a_direction(sides, labels), mosaics=2 * crop_px >= input_px)
 
 
 def _has_a_direction(sides: Floats, labels: NDArray[np.str_]) -> bool:

@@ -1,7 +1,6 @@
 """The web application: routes, the dashboard's files, and one shape for every refusal."""
 
 import contextlib
-import json
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,11 +10,12 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from pydantic import ValidationError
+from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from models.errors import ImageError
-from service.api import history, status, verdicts
+from service.api import history, live, status, verdicts
 from service.api.common import Refusal, json_response, station_of
 from service.api.guard import Guard
 from service.errors import RefusalError
@@ -34,7 +34,7 @@ def create_app(station: Station) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.station = station
-    for routes in (verdicts, history, status):
+    for routes in (verdicts, history, status, live):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=DASHBOARD))
     app.get("/", include_in_schema=False)(_dashboard)
@@ -78,7 +78,7 @@ def _part_id(request: Request, error: Exception) -> str | None:
     body = getattr(error, "body", None)
     if isinstance(body, bytes):
         with contextlib.suppress(ValueError):
-            body = json.loads(body)
+            body = from_json(body)
     named = {**(body if isinstance(body, dict) else {}), **request.query_params, **request.path_params}
     try:
         return verdicts.Trigger(part_id=named.get("part_id")).part_id

@@ -9,6 +9,7 @@ import uvicorn
 import uvloop
 
 from service.api.app import create_app
+from service.api.live import BurstProtocol
 from service.config import StationConfig
 from service.errors import StationError
 from service.station import open_station
@@ -40,6 +41,7 @@ async def _serve(config: StationConfig, listener: socket.socket) -> None:
                 server_header=False,
                 timeout_keep_alive=300,  # A PLC keeps its connection through a pause of the line.
                 timeout_graceful_shutdown=max(5, round(station.deadline_s()) + 1),
+                ws=BurstProtocol,
                 ws_per_message_deflate=False,
                 ws_max_size=2**16,
             )

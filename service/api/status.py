@@ -1,14 +1,10 @@
-"""How the station is doing: probes, metrics and the live feed."""
+"""How the station is doing: probes and metrics."""
 
-import asyncio
-import contextlib
-
-from fastapi import APIRouter, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from service.api.common import json_response, station_of
-from service.feed import Subscriber
 from service.state import StationState
 
 router = APIRouter(tags=["status"])
@@ -29,29 +25,3 @@ async def ready(request: Request) -> Response:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(request: Request) -> Response:
     return Response(generate_latest(station_of(request).metrics.registry), media_type=CONTENT_TYPE_LATEST)
-
-
-@router.websocket("/api/v1/live")
-async def live(socket: WebSocket) -> None:
-    station = station_of(socket)
-    with station.feed.subscription() as subscriber:
-        subscriber.messages.put_nowait(station.state().model_dump_json())
-        await socket.accept()
-        endings = (_forward(subscriber, socket), _hear_goodbye(socket), subscriber.fell_behind.wait())
-        tasks = [asyncio.ensure_future(ending) for ending in endings]
-        try:
-            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            for task in tasks:
-                task.cancel()
-
-
-async def _forward(subscriber: Subscriber, socket: WebSocket) -> None:
-    with contextlib.suppress(WebSocketDisconnect):
-        while True:
-            await socket.send_text(await subscriber.messages.get())
-
-
-async def _hear_goodbye(socket: WebSocket) -> None:
-    while (await socket.receive())["type"] != "websocket.disconnect":
-        pass

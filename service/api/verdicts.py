@@ -1,11 +1,11 @@
 """The calls that a PLC makes."""
 
-import json
 import zlib
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import BaseModel, Field, StringConstraints, model_validator
+from pydantic_core import from_json
 
 from service.api.common import REFUSALS, Refusal, json_response, station_of
 from service.api.uploads import REQUEST_BODY, read_uploads
@@ -31,7 +31,7 @@ class Trigger(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     @classmethod
     def _is_json_whatever_its_label(cls, body: object) -> object:
         """PLCs and `curl -d` send JSON under other content types."""
-        return json.loads(body) if isinstance(body, bytes) else body
+        return from_json(body) if isinstance(body, bytes) else body
 
 
 class Announcement(Trigger):

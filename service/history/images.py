@@ -4,6 +4,7 @@ import logging
 import queue
 import shutil
 import threading
+import time
 from datetime import datetime
 from pathlib import Path
 
@@ -32,6 +33,7 @@ class ImageStore:
         self._names: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._taken_bytes = self._done_bytes = 0  # One writer each, so they need no lock.
         self._is_failing = False
+        self._prepared: tuple[Path, int] | None = None
         self._thread = threading.Thread(target=self._write_all, daemon=True)
         self._thread.start()
 
@@ -58,7 +60,7 @@ class ImageStore:
     def _write_all(self) -> None:
         for name in iter(self._names.get, None):
             try:
-                self._write(self._data_dir / name, self._waiting[name])
+                self._write(name, self._waiting[name])
                 self._is_failing = False
             except OSError as error:
                 self._dropped.inc()
@@ -67,10 +69,14 @@ class ImageStore:
                 self._is_failing = True
             self._done_bytes += _size(self._waiting.pop(name))
 
-    def _write(self, path: Path, content: bytes | Pixels) -> None:
-        if shutil.disk_usage(self._data_dir).free < RESERVED_BYTES:
-            raise OSError(f"less than {RESERVED_BYTES >> 20} MiB are free in {self._data_dir}")
-        path.parent.mkdir(parents=True, exist_ok=True)
+    def _write(self, name: str, content: bytes | Pixels) -> None:
+        path = self._data_dir / name
+        # Not for each image: every system call hands the interpreter back and forth between the line and this thread.
+        if (path.parent, second := int(time.monotonic())) != self._prepared:
+            if shutil.disk_usage(self._data_dir).free < RESERVED_BYTES:
+                raise OSError(f"less than {RESERVED_BYTES >> 20} MiB are free in {self._data_dir}")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._prepared = path.parent, second
         path.write_bytes(_as_file(content))
 
 

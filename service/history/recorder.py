@@ -78,7 +78,7 @@ class Recorder:
             with connection.begin():
                 apply(connection, changes)
                 syncing_since = time.monotonic()
-        except SQLAlchemyError as error:
+        except Exception as error:  # noqa: BLE001 - whatever it is, its parts must hear of it, and this thread go on
             failure = str(error.__cause__ or error)
             if failure != self._failure:
                 log.error("the record can't be written: %s", failure)

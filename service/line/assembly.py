@@ -95,12 +95,13 @@ class Assembler:
         return passage
 
     def _identify(self, triggered: float) -> Inspection:
+        elapsed_s = time.monotonic() - triggered
         expecting = [one for one in self._announcements if one.earliest <= triggered <= one.latest]
         if len(expecting) == 1 and not expecting[0].is_claimed and not expecting[0].inspection.decided.done():
             expecting[0].is_claimed = True
-            expecting[0].inspection.start_clock(self._deadline_s())
+            expecting[0].inspection.start_clock(self._deadline_s(), elapsed_s)
             return expecting[0].inspection
-        nameless = self._line.open(Part(), self._deadline_s())
+        nameless = self._line.open(Part(), self._deadline_s(), elapsed_s)
         if expecting:
             reason = "triggers and announcements don't pair up: more than one fell within line.announce_ms"
             for inspection in (nameless, *(one.inspection for one in expecting)):

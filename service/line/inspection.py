@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from service.history.images import image_name
 from service.pictures import Picture
@@ -32,7 +32,7 @@ class Part:
 
 
 class Inspection:
-    def __init__(self, part: Part, recipe: Recipe, deadline_s: float) -> None:
+    def __init__(self, part: Part, recipe: Recipe, deadline_s: float, elapsed_s: float = 0) -> None:
         loop = asyncio.get_running_loop()
         self.id, self.part, self.recipe = new_id(), part, recipe
         self.part_id = part.id or self.id
@@ -45,17 +45,17 @@ class Inspection:
         self._judgements: dict[str, Judgement] = {}
         self._is_held = False
         self._timer: asyncio.TimerHandle | None = None
-        self.start_clock(deadline_s)
+        self.start_clock(deadline_s, elapsed_s)
 
-    def start_clock(self, deadline_s: float) -> None:
-        """Once more for an announced part, when its trigger comes."""
-        self.arrived, self.created_at = time.monotonic(), datetime.now(UTC)
+    def start_clock(self, deadline_s: float, elapsed_s: float) -> None:
+        """`elapsed_s` is the age of a hardware trigger. For an announced part, the clock starts again at that."""
+        self.arrived, self.created_at = time.monotonic() - elapsed_s, datetime.now(UTC) - timedelta(seconds=elapsed_s)
         self._deadline_s = deadline_s
         self.cutoff = self.arrived + deadline_s - min(RECORDING_SHARE * deadline_s, MOST_RECORDING_S)
         self.tell_by = self.arrived + deadline_s - min(TELLING_SHARE * deadline_s, MOST_TELLING_S)
         if self._timer:
             self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(self.cutoff - self.arrived, self._time_out)
+        self._timer = asyncio.get_running_loop().call_later(self.cutoff - time.monotonic(), self._time_out)
 
     def add_result(self, view: str, result: Result) -> None:
         if self.decided.done():

@@ -11,7 +11,7 @@ from service.history.recorder import Recorder, RecordError
 from service.line.inspection import Inspection
 from service.verdict import Judgement, Verdict
 
-PROVISIONAL_AFTER_S = 0.01
+PROVISIONAL_AFTER_S = 0.05
 """An inspection that is open for longer is noted on disk, so that a crash leaves an `error` and no earlier pass."""
 RETRY_PAUSE_S = 0.2
 RETRY_BATCH = 1000

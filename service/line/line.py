@@ -34,8 +34,8 @@ class Line:
         self._keeps_passes = keeps_passes
         self._under_way: dict[str, dict[Inspection, asyncio.Task[Answer]]] = defaultdict(dict)
 
-    def open(self, part: Part, deadline_s: float) -> Inspection:
-        inspection = Inspection(part, self._recipe, deadline_s)
+    def open(self, part: Part, deadline_s: float, elapsed_s: float = 0) -> Inspection:
+        inspection = Inspection(part, self._recipe, deadline_s, elapsed_s)
         self._ledger.open(inspection)
         # A task of its own, so that the part gets its verdict even if the caller has gone.
         self._under_way[inspection.part_id][inspection] = asyncio.create_task(self._conclude(inspection))
@@ -81,7 +81,8 @@ class Line:
         raise RefusalError(404, "unknown part: it has no inspection within the maximum age")
 
     async def drain(self) -> None:
-        while self._under_way:
+        """Waits for the inspections that are open now."""
+        if self._under_way:
             await asyncio.wait([task for tasks in self._under_way.values() for task in tasks.values()])
 
     async def _conclude(self, inspection: Inspection) -> Answer:

@@ -10,7 +10,7 @@ from models.cores import usable_cores
 from models.engines.choice import Wish
 from service.config import PoolSettings
 from service.metrics import Metrics
-from service.pool.queue import Task, TaskQueue
+from service.pool.queue import MOST_BATCH, Task, TaskQueue
 from service.pool.worker import Result, Warm, WorkerJob
 from service.recipe import View
 from service.supervision import Channel, ChildError, Supervisor
@@ -69,7 +69,7 @@ class Pool:
                 self._shed(hopeless, "no worker was free in time")
             else:
                 share, worker = math.ceil(len(self.queue) / len(idle)), idle.pop(0)
-                worker.start(self.queue.pop_batch(min(share, worker.batch), now))
+                worker.start(self.queue.pop_batch(min(share, MOST_BATCH), now))
         while self.queue and (problem := self.problem):
             _turn_away(self.queue.pop(), problem)
 
@@ -88,7 +88,6 @@ class Worker:
 
     def __init__(self, pool: Pool, supervisor: Supervisor) -> None:
         self._pool, self.supervisor = pool, supervisor
-        self.batch = 1
         self._channel: Channel | None = None
         self._tasks: list[Task] = []
 
@@ -109,7 +108,7 @@ class Worker:
     async def _converse(self, channel: Channel) -> None:
         warm: Warm = await channel.receive(WARM_UP_LIMIT_S)
         log.info("%s runs %s", self.supervisor.name, warm.engine)
-        self._pool.warm, self.batch = self._pool.warm or warm, warm.batch
+        self._pool.warm = self._pool.warm or warm
         self.supervisor.mark_ready()
         try:
             async with asyncio.timeout(None) as self._watchdog:

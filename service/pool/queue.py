@@ -14,6 +14,9 @@ from service.verdict import Judgement
 MOST_WAITING_PIXELS = 10**9
 CAUTION = 1.5
 """How much longer than usual a batch may take without missing a deadline."""
+MOST_BATCH = 16
+LONGEST_BATCH_S = 0.01
+"""Beyond this a batch saves next to nothing, and its first view only waits."""
 
 
 @dataclass(slots=True)
@@ -65,7 +68,7 @@ class TaskQueue:
         pixels, cutoff = batch[0].pixels, batch[0].cutoff
         while len(batch) < most and self._tasks and self._tasks[0].view.bundle is batch[0].view.bundle:
             pixels, cutoff = pixels + self._tasks[0].pixels, min(cutoff, self._tasks[0].cutoff)
-            if not self._fits(pixels, cutoff, now):
+            if not self._fits(pixels, min(cutoff, now + LONGEST_BATCH_S), now):
                 break
             batch.append(self.pop())
         return batch

@@ -25,7 +25,6 @@ Request = tuple[str, bytes | FrameRef]
 
 class Warm(NamedTuple):
     engine: str
-    batch: int
     seconds: float
     pixels: int
     """The slowest view's time, for a reference image of so many pixels."""
@@ -84,4 +83,4 @@ def _warm_up(view: View, loaded: Loaded) -> Warm:
     for count in range(loaded.detector.batch, 0, -1):  # A GPU is slow at the first batch of each size.
         started = time.perf_counter()
         inspect([Subject(pixels, view)] * count, loaded.detector)
-    return Warm(loaded.description, loaded.detector.batch, time.perf_counter() - started, math.prod(pixels.shape[:2]))
+    return Warm(loaded.description, time.perf_counter() - started, math.prod(pixels.shape[:2]))

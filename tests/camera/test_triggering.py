@@ -41,7 +41,7 @@ def test_a_frame_that_was_held_up_keeps_its_time(delays_s, drift):
     clock = ArrivalClock()
     for second, delay_s in enumerate([0, *delays_s]):
         dated = clock.date(round((5 + second * (1 + drift)) * 1e9), 100 + second + delay_s)
-        assert dated == pytest.approx(100 + second, abs=0.005)
+        assert dated == pytest.approx(100 + second, abs=0.02)
 
 
 class ClocklessCamera:

@@ -93,6 +93,7 @@ def cut_off(suffix):
         pytest.param(b"", 422, "empty", id="empty"),
         pytest.param(b"<html>", 422, "not a readable", id="text"),
         pytest.param(claiming_size(20_000, 20_000), 413, "160 megapixels", id="pixels"),
+        pytest.param(cut_off(".jpg") + b"\xff\xd9", 422, "cut off", id="cut off, with an end marker"),
         *(pytest.param(cut_off(kind), 422, "", id=kind) for kind in (".png", ".jpg", ".bmp", ".tif", ".webp", ".pgm")),
     ],
 )
@@ -126,6 +127,8 @@ def test_too_many_bytes_are_refused_before_they_are_sent(station):
         ("POST", "triggers", {"content": b"{"}),
         ("POST", "triggers", {"content": b"\xff"}),
         ("POST", "triggers", {"content": b'{"part_id": "\\ud800"}'}),
+        ("POST", "triggers", {"content": b'{"part_id": "good", "\\ud800": 1}'}),
+        ("POST", "triggers", {"content": b"[" * 30_000}),
         ("POST", "triggers", {"content": iter([b" " * 50_000] * 2)}),
         ("POST", "triggers", {"json": {"partid": "a"}}),
         ("POST", "triggers", {"json": {"part_id": ["a"]}}),
@@ -234,6 +237,16 @@ def test_the_live_feed_gives_state_verdicts_and_previews(station):
         heard = next(message for message in map(json.loads, live) if message["type"] == "verdict")
     assert heard == told | {"type": "verdict", "has_preview": True}
     assert read_image(station.http.get(f"/api/v1/inspections/{told['id']}/previews/top").content).shape == (384, 384)
+
+
+def test_a_burst_reaches_a_screen_whole(station):
+    with (
+        connect(f"{station.url.replace('http', 'ws')}/api/v1/live", proxy=None) as live,
+        ThreadPoolExecutor(8) as threads,
+    ):
+        told = set(threads.map(lambda _: station.upload(GOOD).json()["id"], range(100)))
+        verdicts = (message for message in map(json.loads, live) if message["type"] == "verdict")
+        assert {next(verdicts)["id"] for _ in told} == told
 
 
 def test_metrics_agree_with_the_record(station):

@@ -144,6 +144,19 @@ def test_without_announcements_each_pulse_is_a_part_even_if_its_frame_is_lost(tm
         assert [verdict["verdict"] for verdict in station.history()] == ["pass", "error", "reject", "pass"]
 
 
+@in_own_network
+def test_a_frame_that_comes_after_its_deadline_is_stale(tmp_path):
+    with (
+        ring_camera("A") as camera,
+        configured(tmp_path, camera_table("A", "hardware"), "deadline_ms = 400") as station,
+    ):
+        for count, delay_s in enumerate((0, 0.5), start=1):
+            camera.delay_next_frame(delay_s)
+            camera.pulse()
+            wait_until(lambda count=count: len(station.history()) == count)
+        assert [verdict["verdict"] for verdict in station.history()] == ["error", "pass"]
+
+
 @pytest.mark.parametrize("trigger", ["software", "hardware"])
 @in_own_network
 def test_two_shots_of_one_camera_make_one_verdict(tmp_path, trigger):

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 from service.alarms import Alarms
 from service.config import AlarmSettings
+from service.feed import MOST_BACKLOG, Feed
 from service.history.recent import Told
 from service.line.ledger import standing
+from service.metrics import Metrics
 from service.pool.queue import CAUTION, Task, TaskQueue
 
 
@@ -28,29 +30,40 @@ tasks = st.builds(
     lambda view, pixels, cutoff: Task(view, SimpleNamespace(size=(pixels, 1)), cutoff, print),
     st.sampled_from(BUNDLES),
     st.integers(1, 5),
-    st.floats(0, 30),
+    st.floats(0, 0.02),
 )
 
 
 @given(st.lists(tasks, min_size=1, max_size=8), st.integers(1, 8))
 def test_a_batch_keeps_the_order_and_risks_no_deadline(waiting, most):
     queue = TaskQueue(100)
-    queue.note_speed(pixels=1, seconds=1)
+    queue.note_speed(pixels=1, seconds=0.0005)
     for task in waiting:
         queue.add(task)
     batch = queue.pop_batch(most, now=0)
     assert batch == waiting[: len(batch)] and len(batch) <= most and len(queue) == len(waiting) - len(batch)
     assert len({id(task.view.bundle) for task in batch}) == 1
-    assert len(batch) == 1 or CAUTION * sum(task.pixels for task in batch) < min(task.cutoff for task in batch)
+    assert len(batch) == 1 or CAUTION * 0.0005 * sum(task.pixels for task in batch) < min(task.cutoff for task in batch)
 
 
 def test_a_batch_takes_all_that_is_waiting_and_a_hopeless_task_makes_way():
     queue = TaskQueue(4)
-    queue.note_speed(pixels=1, seconds=1)
-    for cutoff in (1, 99, 99, 99):
+    queue.note_speed(pixels=1, seconds=0.0005)
+    for cutoff in (0.0005, 99, 99, 99):
         queue.add(Task(BUNDLES[0], SimpleNamespace(size=(1, 1)), cutoff, print))
-    assert queue.is_full and queue.pop_hopeless(now=0).cutoff == 1
+    assert queue.is_full and queue.pop_hopeless(now=0).cutoff == 0.0005
     assert queue.pop_hopeless(now=0) is None and len(queue.pop_batch(8, now=0)) == 3
+
+
+def test_a_screen_that_stops_reading_is_dropped():
+    metrics = Metrics([])
+    feed = Feed(metrics.dropped_clients)
+    with feed.subscription() as subscriber:
+        for _ in range(MOST_BACKLOG + 1):
+            assert feed.is_watched
+            feed.publish("{}")
+        assert subscriber.fell_behind.is_set() and not feed.is_watched
+    assert metrics.registry.get_sample_value("flawline_dropped_clients_total") == 1
 
 
 def test_runs_of_rejects_and_errors_raise_one_alarm_each_and_clear_it():
