@@ -82,8 +82,8 @@ class Bundle:
 
     @property
     def version(self) -> str:
-        """The name, and a digest of everything that can change a result."""
-        content = self.manifest.model_dump_json(exclude={"name", "training", "accuracy"})
+        """The name, and a digest of everything that can change a result. New optional fields leave it as it is."""
+        content = self.manifest.model_dump_json(exclude={"name", "training", "accuracy"}, exclude_defaults=True)
         return f"{self.manifest.name}@{hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
 

@@ -35,6 +35,8 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w .-]{0,63}$")]
+"""Of a camera or a view: it stands in URLs."""
+Title = Annotated[str, StringConstraints(min_length=1, max_length=100)]
 
 
 class CameraSettings(Settings):
@@ -70,7 +72,7 @@ class Judging(Settings):
 
 
 class RecipeSettings(Judging):
-    name: Name | None = None
+    name: Title | None = None
     deadline_ms: PositiveFloat | None = None
 
 
@@ -107,7 +109,7 @@ class AlarmSettings(Settings):
 
 
 class StationConfig(Settings):
-    name: Name = "station"
+    name: Title = "station"
     port: int = Field(DEFAULT_PORT, ge=0, le=65535)
     data_dir: LocalPath = Field(DEFAULT_DATA_DIR, validate_default=True)
     keep_passes: bool = False

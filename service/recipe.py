@@ -52,7 +52,10 @@ def build_recipe(config: StationConfig) -> Recipe:
     definition = json.dumps(
         {
             "deadline_ms": config.recipe.deadline_ms,
-            "cameras": config.model_dump(mode="json")["cameras"],
+            "cameras": {
+                name: {"source": camera.source} | camera.model_dump(mode="json", exclude_defaults=True)
+                for name, camera in config.cameras.items()
+            },
             "views": {
                 name: {"camera": view.camera, "delay_ms": view.delay_s * 1000, "model": view.bundle.version}
                 | view.rules.model_dump(mode="json", exclude_defaults=True)

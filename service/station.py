@@ -157,11 +157,11 @@ class Station:
 
     async def _pace(self) -> None:
         """Triggers the cameras at a steady rate, for a line without a sensor."""
-        due, prefix = time.monotonic(), time.strftime("%y%m%d-%H%M%S")
+        due, prefix = time.monotonic(), time.strftime("%H%M%S")
         for number in itertools.count(1):
             if not (rate := self.config.line.parts_per_s):
                 return
-            self._photograph(Part(f"{prefix}-{number:06d}"))
+            self._photograph(Part(f"{prefix}-{number}"))
             due = max(due + 1 / rate, time.monotonic())
             await asyncio.sleep(due - time.monotonic())
 

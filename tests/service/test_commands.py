@@ -48,7 +48,7 @@ def test_a_video_is_replayed_at_a_rate(tmp_path):
     video.release()
     with Running(tmp_path, "serve", "--model", DEMO_BUNDLE, "--images", tmp_path / "line.avi", "--rate=10") as station:
         wait_until(lambda: len(station.history()) >= 4)
-        oldest_first = sorted(station.history(), key=lambda verdict: verdict["part_id"])
+        oldest_first = sorted(station.history(), key=lambda verdict: verdict["id"])
     assert [verdict["verdict"] for verdict in oldest_first[:4]] == ["pass", "reject"] * 2
 
 
