@@ -19,7 +19,7 @@ from models.training.loop import Progress, fit
 from models.training.plan import Plan, make_plan
 from models.training.splits import Splits
 
-EXPORT_S = 30
+EXPORT_S = 22
 PACKING_S_PER_MEGAPIXEL = 0.25
 LEAST_TRAINING_SHARE = 0.5
 

@@ -124,8 +124,6 @@ class Worker:
                 task.fail("the inference worker ended or hung")
 
     def _finish(self, results: list[Result]) -> None:
-        if self._watchdog.expired():
-            raise TimeoutError
         self._watchdog.reschedule(None)
         tasks, now = self._tasks, time.monotonic()
         if busy_s := sum(results[0].stages_s.values()):
