@@ -9,7 +9,7 @@ import uvloop
 from harvesters.core import Harvester
 
 from benchmarks.setting import memory_mb, print_table
-from service.config import GenicamSettings
+from service.config.station import GenicamSettings
 from service.line.cameras import CameraLink
 from service.metrics import Metrics
 from tests.rig import FakeCamera, build_producer, faulty_line, own_network

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from service.config import AlarmSettings
+from service.config.station import AlarmSettings
 from service.line.inspection import new_id
 from service.verdict import Alarm, Outcome
 
@@ -40,6 +40,10 @@ class Alarms:
     def tick(self) -> None:
         if self._last_late and time.monotonic() - self._last_late > ON_TIME_FOR_S:
             self.set("missed_deadlines", None)
+
+    def acknowledge(self) -> None:
+        """Clears the alarms that no later event would."""
+        self.set("ejection_unconfirmed", None)
 
     def set(self, kind: str, message: str | None, subject: str = "") -> None:
         """Raises the alarm, or clears it where there is no message."""

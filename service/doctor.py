@@ -20,9 +20,10 @@ from models.cores import usable_cores
 from models.engines.choice import Wish, has_nvidia_gpu, load_detector
 from models.engines.engine import EngineError
 from models.engines.onnxruntime import OnnxEngine, cuda_provider
-from service.config import GenicamSettings, PoolSettings, StationConfig, parse_config, read_config
+from service.config.reading import parse_config, read_config
+from service.config.station import GenicamSettings, PoolSettings, StationConfig
 from service.errors import EXPECTED_ERRORS, StationError
-from service.recipe import build_recipe
+from service.recipe import build_recipes
 
 Status = Literal["ok", "warning", "failure"]
 
@@ -66,14 +67,14 @@ def examine(path: Path | None) -> list[Check]:
 
 def check_station(config: StationConfig) -> Iterator[Check]:
     try:
-        recipe = build_recipe(config)
+        recipes = build_recipes(config).values()
     except (*EXPECTED_ERRORS, OSError) as error:
         yield Check("config", "failure", str(error))
         return
-    yield Check("config", "ok", f"recipe {recipe.version}")
+    yield Check("config", "ok", ", ".join(f"recipe {recipe.version}" for recipe in recipes))
     pool = config.pool
     wish = Wish(usable_cores(), pool.device, pool.engine, pool.gpus[0], pool.batch)
-    for bundle in {view.bundle.folder: view.bundle for view in recipe.views.values()}.values():
+    for bundle in {view.bundle.folder: view.bundle for recipe in recipes for view in recipe.views.values()}.values():
         try:
             yield Check("model", "ok", f"{bundle.version} runs with {load_detector(bundle, wish).description}")
         except EXPECTED_ERRORS as error:

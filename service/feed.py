@@ -19,8 +19,13 @@ PREVIEW_EVERY_S = 0.1
 PREVIEWS_KEPT = 8
 
 
+def verdict_message(answer: str, has_preview: bool = False) -> str:
+    return f'{{"type":"verdict","has_preview":{str(has_preview).lower()},{answer[1:]}'
+
+
 class Subscriber:
-    def __init__(self) -> None:
+    def __init__(self, wants_verdicts: bool) -> None:
+        self.wants_verdicts = wants_verdicts
         self.fell_behind = asyncio.Event()
         self._messages: list[bytes] = []
         self._has_messages = asyncio.Event()
@@ -54,17 +59,18 @@ class Feed:
         return bool(self._subscribers)
 
     @contextmanager
-    def subscription(self) -> Iterator[Subscriber]:
-        subscriber = Subscriber()
+    def subscription(self, wants_verdicts: bool = True) -> Iterator[Subscriber]:
+        subscriber = Subscriber(wants_verdicts)
         self._subscribers.add(subscriber)
         try:
             yield subscriber
         finally:
             self._subscribers.discard(subscriber)
 
-    def publish(self, message: str) -> None:
+    def publish(self, message: str, is_verdict: bool = False) -> None:
         encoded = message.encode()
-        for subscriber in [one for one in self._subscribers if not one.offer(encoded)]:
+        listening = (one for one in self._subscribers if one.wants_verdicts or not is_verdict)
+        for subscriber in [one for one in listening if not one.offer(encoded)]:
             self._subscribers.remove(subscriber)
             self._dropped_clients.inc()
             subscriber.fell_behind.set()
@@ -80,7 +86,7 @@ class Feed:
             # Copying large frames must not take more than a fiftieth of the station's time.
             self._next_preview = started + max(PREVIEW_EVERY_S, 50 * (time.monotonic() - started))
             has_preview = True
-        self.publish(f'{{"type":"verdict","has_preview":{str(has_preview).lower()},{answer[1:]}')
+        self.publish(verdict_message(answer, has_preview), is_verdict=True)
 
     def picture(self, inspection_id: str, view: str) -> bytes | Pixels | None:
         return dict(self._previews).get(inspection_id, {}).get(view)

@@ -32,7 +32,9 @@ def inspect(subjects: Sequence[Subject], detector: Detector, least_score: float 
     fit = [subject.pixels for subject, fault in zip(subjects, faults, strict=True) if not fault]
     sights = iter(detector.see(fit, least_score) if fit else ())
     return [
-        Finding(Judgement.error(fault), Detections.of([], [], []), 0) if fault else _judge(subject, next(sights))
+        Finding(Judgement.error("unfit", fault), Detections.of([], [], []), 0)
+        if fault
+        else _judge(subject, next(sights))
         for subject, fault in zip(subjects, faults, strict=True)
     ]
 
@@ -41,7 +43,7 @@ def _judge(subject: Subject, sight: Sight) -> Finding:
     pixels, view, camera = subject
     appearance = view.bundle.manifest.appearance
     if fault := appearance.fault(measure_light(pixels), sight.embedding):
-        return Finding(Judgement.error(fault), sight.detections, sight.model_s)
+        return Finding(Judgement.error("unfit", fault), sight.detections, sight.model_s)
     found, reasons = judge(sight.detections, view.rules)
     defects = [
         Defect(label=label, score=round(score, 4), camera=camera, view=view.name, box=box)
@@ -49,4 +51,5 @@ def _judge(subject: Subject, sight: Sight) -> Finding:
             found.labels.tolist(), found.scores.tolist(), found.boxes.round(1).tolist(), strict=True
         )
     ]
-    return Finding(Judgement("reject" if reasons else "pass", reasons, defects), sight.detections, sight.model_s)
+    judgement = Judgement("reject", reasons, defects, "defect") if reasons else Judgement("pass", [], defects)
+    return Finding(judgement, sight.detections, sight.model_s)

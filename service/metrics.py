@@ -15,6 +15,7 @@ class Metrics:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self.parts = self._counter("parts", "Parts by verdict.", "verdict")
+        self.challenges = self._counter("challenges", "Known-bad parts by verdict.", "verdict")
         self.defects = self._counter("defects", "Defects by class.", "label")
         self.refusals = self._counter("refusals", "Unusable requests to inspect.")
         self.missed_deadlines = self._counter("missed_deadlines", "Parts that ran out of time.")
@@ -22,6 +23,7 @@ class Metrics:
         self.dropped_frames = self._counter("dropped_frames", "Frames that served no part.", "camera", "cause")
         self.dropped_images = self._counter("dropped_images", "Images that could not be kept.")
         self.dropped_clients = self._counter("dropped_clients", "WebSocket clients that fell behind.")
+        self.dropped_results = self._counter("dropped_results", "Results that a PLC's full queue had no room for.")
         self.restarts = self._counter("restarts", "Child processes replaced.", "process")
         self.queue_depth = Gauge("flawline_queue_depth", "Views waiting for a worker.", registry=self.registry)
         self.ready = Gauge("flawline_ready", "1 while a part can be inspected.", registry=self.registry)
@@ -36,8 +38,8 @@ class Metrics:
             self.defects.labels(label)
 
     def count(self, verdict: Verdict, stages_s: dict[str, float], is_late: bool) -> None:
-        self.parts.labels(verdict.verdict).inc()
-        for defect in verdict.defects:
+        (self.challenges if verdict.challenge else self.parts).labels(verdict.verdict).inc()
+        for defect in () if verdict.challenge else verdict.defects:
             self.defects.labels(defect.label).inc()
         for stage, seconds in stages_s.items():
             self._stages[stage].observe(seconds)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from models.bundle import Bundle
-from service.config import StationConfig, ViewSettings
+from service.config.station import Judging, OtherRecipeSettings, StationConfig, ViewSettings
 from service.errors import StationError
 from service.rules.settings import Rules
 from service.verdict import UPLOAD
@@ -23,6 +23,11 @@ class View:
     rules: Rules
     camera: str = UPLOAD
     delay_s: float = 0
+    recipe_number: int = 1
+
+    @property
+    def key(self) -> str:
+        return f"{self.recipe_number}/{self.name}"
 
     @classmethod
     def plain(cls, bundle: Bundle) -> "View":
@@ -32,6 +37,7 @@ class View:
 
 @dataclass(frozen=True)
 class Recipe:
+    number: int
     version: str
     """The name, and a digest of the definition: any change makes a new version."""
     definition: str
@@ -39,13 +45,39 @@ class Recipe:
     views: dict[str, View]
     deadline_s: float | None
 
+    @property
+    def classes(self) -> list[str]:
+        return list(dict.fromkeys(label for view in self.views.values() for label in view.bundle.manifest.classes))
 
-def build_recipe(config: StationConfig) -> Recipe:
+
+def build_recipes(config: StationConfig) -> dict[int, Recipe]:
+    """All share the cameras and the moments of their shots."""
+    open_bundle = functools.cache(Bundle.open)
+    recipes = {1: _recipe(1, config, open_bundle)}
+    for number, other in config.recipes.items():
+        try:
+            recipes[number] = _recipe(number, _with_recipe(config, other, recipes[1]), open_bundle)
+        except StationError as error:
+            raise StationError(f"recipes.{number}: {error}") from None
+    return recipes
+
+
+def _with_recipe(config: StationConfig, other: OtherRecipeSettings, first: Recipe) -> StationConfig:
+    if unknown := other.views.keys() - first.views.keys():
+        raise StationError(f"views.{unknown.pop()}: there is no such view; the station has {', '.join(first.views)}")
+    views = {}
+    for name in first.views:
+        shot, own = config.views.get(name, ViewSettings()), other.views.get(name, Judging())
+        views[name] = shot.model_copy(update=dict(own) | {"mm_per_px": own.mm_per_px or shot.mm_per_px})
+    return config.model_copy(update={"recipe": other, "views": views})
+
+
+def _recipe(number: int, config: StationConfig, open_bundle: Callable[[Path], Bundle]) -> Recipe:
     viewed = {view.camera or name for name, view in config.views.items()}
     settings = config.views | {name: ViewSettings() for name in config.cameras if name not in viewed}
-    open_bundle = functools.cache(Bundle.open)
     views = {
-        name: _view(name, own, config, open_bundle) for name, own in (settings or {UPLOAD: ViewSettings()}).items()
+        name: _view(number, name, own, config, open_bundle)
+        for name, own in (settings or {UPLOAD: ViewSettings()}).items()
     }
     deadline_s = config.recipe.deadline_ms and config.recipe.deadline_ms / 1000
     _check_timing(list(views.values()), deadline_s, config)
@@ -66,11 +98,13 @@ def build_recipe(config: StationConfig) -> Recipe:
     name = config.recipe.name or next(iter(views.values())).bundle.manifest.name
     model = "+".join(dict.fromkeys(view.bundle.version for view in views.values()))
     return Recipe(
-        f"{name}@{hashlib.sha256(definition.encode()).hexdigest()[:12]}", definition, model, views, deadline_s
+        number, f"{name}@{hashlib.sha256(definition.encode()).hexdigest()[:12]}", definition, model, views, deadline_s
     )
 
 
-def _view(name: str, own: ViewSettings, config: StationConfig, open_bundle: Callable[[Path], Bundle]) -> View:
+def _view(
+    number: int, name: str, own: ViewSettings, config: StationConfig, open_bundle: Callable[[Path], Bundle]
+) -> View:
     shared = config.recipe
     camera = config.cameras.get(own.camera or name)
     if camera is None and (config.cameras or own.camera):
@@ -90,7 +124,7 @@ def _view(name: str, own: ViewSettings, config: StationConfig, open_bundle: Call
             raise StationError(f"rules.{label}: the model of view {name} has no such class; it has {classes}")
         if rule.uses_mm and rules.mm_per_px is None:
             raise StationError(f"rules.{label}: millimetres need a scale; set mm_per_px for camera or view {name}")
-    return View(name, bundle, rules, (own.camera or name) if camera else UPLOAD, own.delay_ms / 1000)
+    return View(name, bundle, rules, (own.camera or name) if camera else UPLOAD, own.delay_ms / 1000, number)
 
 
 def _check_timing(views: list[View], deadline_s: float | None, config: StationConfig) -> None:

@@ -19,10 +19,12 @@ class StationState(BaseModel):
     ready: bool = Field(description="A part can be inspected now.")
     problems: list[str]
     recipe: str
+    recipe_number: int
     model: str
     engine: str | None
     deadline_ms: float
     can_trigger: bool
+    needs_token: bool
     counts: dict[str, int] = Field(description="Parts by verdict, since the station started.")
     defects: dict[str, int]
     cameras: list[CameraState]

@@ -9,48 +9,58 @@ import time
 from collections.abc import AsyncIterator
 
 from service.alarms import Alarms
-from service.config import StationConfig
-from service.errors import RefusalError
+from service.config.station import StationConfig
+from service.errors import RefusalError, StationError
 from service.feed import Feed
+from service.history.notes import audit_entry, remembering
 from service.history.record import Record, open_record
-from service.history.recorder import Recorder
+from service.history.recorder import RecordError
 from service.line.assembly import Assembler
 from service.line.cameras import CameraLink
-from service.line.inspection import Inspection, Part
+from service.line.inspection import Inspection
 from service.line.ledger import Ledger
 from service.line.line import Answer, Line
+from service.line.part import Part
+from service.line.proof import Proof
+from service.mes.journal import Journal
 from service.metrics import Metrics, totals
 from service.pictures import Upload
 from service.pool.pool import Pool, Worker
-from service.recipe import Recipe, build_recipe
+from service.recipe import Recipe, build_recipes
 from service.state import CameraState, StationState
-from service.verdict import Verdict
+from service.tasks import task_group
+from service.verdict import Cause, Verdict
 
+ACTIVE_RECIPE = "recipe"
 STATE_EVERY_S = 0.5
 STARTING_PATIENCE_S = 8
 
 
 class Station:
-    def __init__(self, config: StationConfig, recipe: Recipe, record: Record, metrics: Metrics) -> None:
-        self.config, self.recipe, self.record, self.metrics = config, recipe, record, metrics
+    def __init__(self, config: StationConfig, recipes: dict[int, Recipe], record: Record, metrics: Metrics) -> None:
+        self.config, self.recipes, self.record, self.metrics = config, recipes, record, metrics
+        recipe = recipes.get(record.memory.get(ACTIVE_RECIPE, 1), recipes[1])
         bit_depths = {view.camera: view.bundle.manifest.preprocessing.bit_depth for view in recipe.views.values()}
         self._cameras = {name: CameraLink(name, own, bit_depths[name], metrics) for name, own in config.cameras.items()}
-        rings = {name: camera.ring for name, camera in self._cameras.items()}
-        self._pool = Pool(recipe.views, rings, config.pool, metrics)
-        self._alarms = Alarms(config.alarms, record.recorder.note)
+        views = {view.key: view for own in recipes.values() for view in own.views.values()}
+        self._pool = Pool(views, {name: camera.ring for name, camera in self._cameras.items()}, config.pool, metrics)
+        self.alarms = Alarms(config.alarms, record.recorder.note)
+        self.proof = Proof(record, self.alarms, config.line.eject_within_ms)
         self.feed = Feed(metrics.dropped_clients)
         self.ledger = Ledger(record.recorder, record.recent, config.line.max_age_ms)
-        self.line = Line(recipe, self._pool, self.ledger, self._publish, config.keep_passes)
+        self.journal = Journal(record.history, self.ledger)
+        self.line = Line(recipe, self._pool, self.ledger, self.proof, self._publish, config.keep_passes)
         self.assembler = Assembler(self.line, list(recipe.views.values()), config.line, self.deadline_s)
         for name, camera in self._cameras.items():
             camera.on_exposure = functools.partial(self.assembler.take, name)
         metrics.ready.set_function(lambda: not self.problems)
+        record.recorder.note(audit_entry("station", "started with recipe", recipe.version))
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Enters once the children are ready or have failed. Leaving finishes the parts in flight."""
         children: list[CameraLink | Worker] = [*self._cameras.values(), *self._pool.workers]
-        async with asyncio.TaskGroup() as group:
+        async with task_group() as group:
             tasks = [group.create_task(work) for work in (*(c.run() for c in children), self.ledger.catch_up())]
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(STARTING_PATIENCE_S):
@@ -64,13 +74,28 @@ class Station:
         await self.line.drain()  # What a hardware trigger has opened meanwhile gets its `error`.
 
     @property
+    def recipe(self) -> Recipe:
+        return self.line.recipe
+
+    async def change_recipe(self, number: int, actor: str) -> None:
+        """Between two parts. Every recipe's models are loaded and proven from the start."""
+        if (recipe := self.recipes.get(number)) is None:
+            raise RefusalError(404, f"there is no recipe {number}; there are {', '.join(map(str, self.recipes))}")
+        entry = audit_entry(actor, "changed to recipe", recipe.version)
+        try:
+            await self.record.recorder.write(remembering(ACTIVE_RECIPE, number), entry)
+        except RecordError as error:
+            raise RefusalError(503, f"the change can't be recorded: {error}") from None
+        self.line.recipe = recipe
+
+    @property
     def can_trigger(self) -> bool:
         return bool(self._cameras) and not self.config.is_hardware_triggered
 
     @property
     def problems(self) -> list[str]:
-        parts: list[CameraLink | Pool | Recorder] = [*self._cameras.values(), self._pool, self.record.recorder]
-        return [problem for part in parts if (problem := part.problem)]
+        of_cameras = (camera.problem for camera in self._cameras.values())
+        return list(filter(None, [*of_cameras, self._pool.problem, self.record.recorder.problem, self.proof.problem]))
 
     def state(self) -> StationState:
         problems = self.problems
@@ -79,17 +104,19 @@ class Station:
             ready=not problems,
             problems=problems,
             recipe=self.recipe.version,
+            recipe_number=self.recipe.number,
             model=self.recipe.model,
             engine=self._pool.warm.engine if self._pool.warm else None,
             deadline_ms=round(1000 * self.deadline_s(), 3),
             can_trigger=self.can_trigger,
+            needs_token=self.config.needs_token,
             counts=totals(self.metrics.parts),
             defects=totals(self.metrics.defects),
             cameras=[
                 CameraState(name=name, ready=not camera.problem, problem=camera.supervisor.problem)
                 for name, camera in self._cameras.items()
             ],
-            alarms=self._alarms.active,
+            alarms=self.alarms.active,
         )
 
     def deadline_s(self, pixels: int | None = None) -> float:
@@ -119,17 +146,20 @@ class Station:
         if not self.can_trigger:
             cause = "its cameras follow a hardware trigger" if self._cameras else "it has no camera; upload an image"
             raise RefusalError(409, f"this station can't be triggered: {cause}")
-        return await self.line.inspect_once(part, functools.partial(self._photograph, part))
+        return await self.line.inspect_once(part, functools.partial(self.photograph, part))
 
     async def note_refusal(self, part_id: str | None, reason: str) -> None:
         """A part whose request was refused must not be taken for an earlier part with the same id."""
         self.metrics.refusals.inc()
         if part_id and self.line.is_known(part_id):
-            inspection = self.line.open(Part(part_id), self.deadline_s())
-            inspection.fail(reason)
-            await self.line.answer(inspection)
+            await self.line.answer(self.turn_away(Part(part_id=part_id), "request", reason))
 
-    def _photograph(self, part: Part) -> Inspection:
+    def turn_away(self, part: Part, cause: Cause, reason: str) -> Inspection:
+        inspection = self.line.open(part, self.deadline_s())
+        inspection.fail(cause, reason)
+        return inspection
+
+    def photograph(self, part: Part) -> Inspection:
         inspection = self.line.open(part, self.deadline_s())
         for view in self.recipe.views.values():
             on_frame = functools.partial(self.line.deliver, inspection, view.name)
@@ -138,7 +168,9 @@ class Station:
 
     def _publish(self, inspection: Inspection, verdict: Verdict, answer: str) -> None:
         self.metrics.count(verdict, inspection.stages_s, inspection.is_late)
-        self._alarms.count(verdict.verdict, inspection.is_late)
+        if not verdict.challenge:
+            self.alarms.count(verdict.verdict, inspection.is_late)
+        self.proof.expect_ejection(verdict)
         for view in verdict.views:
             if view.image:
                 self.record.images.keep(view.image, inspection.pictures[view.name])
@@ -147,10 +179,10 @@ class Station:
     async def _watch(self) -> None:
         while True:
             for name, camera in self._cameras.items():
-                self._alarms.set("camera_down", camera.problem, subject=name)
-            self._alarms.set("no_worker", self._pool.problem)
-            self._alarms.set("record_failing", self.record.recorder.problem)
-            self._alarms.tick()
+                self.alarms.set("camera_down", camera.problem, subject=name)
+            self.alarms.set("no_worker", self._pool.problem)
+            self.alarms.set("record_failing", self.record.recorder.problem)
+            self.alarms.tick()
             if self.feed.is_watched:
                 self.feed.publish(self.state().model_dump_json())
             await asyncio.sleep(STATE_EVERY_S)
@@ -161,16 +193,18 @@ class Station:
         for number in itertools.count(1):
             if not (rate := self.config.line.parts_per_s):
                 return
-            self._photograph(Part(f"{prefix}-{number}"))
+            self.photograph(Part(part_id=f"{prefix}-{number}"))
             due = max(due + 1 / rate, time.monotonic())
             await asyncio.sleep(due - time.monotonic())
 
 
 @contextlib.asynccontextmanager
 async def open_station(config: StationConfig) -> AsyncIterator[Station]:
-    recipe = build_recipe(config)
-    metrics = Metrics(label for view in recipe.views.values() for label in view.bundle.manifest.classes)
-    async with open_record(config.data_dir, recipe, metrics.dropped_images) as record:
-        station = Station(config, recipe, record, metrics)
+    recipes = build_recipes(config)
+    metrics = Metrics(label for recipe in recipes.values() for label in recipe.classes)
+    async with open_record(config.data_dir, recipes.values(), metrics.dropped_images) as record:
+        if config.needs_token and not record.tokens.users():
+            raise StationError("this station needs a token, and has none; make one with `flawline token create`")
+        station = Station(config, recipes, record, metrics)
         async with station.running():
             yield station

@@ -2,14 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue, StringConstraints
 
 Outcome = Literal["pass", "reject", "error"]
 OUTCOMES: tuple[Outcome, ...] = ("pass", "reject", "error")
 """From best to worst."""
 UPLOAD = "upload"
+Cause = Literal[
+    "defect", "timeout", "camera", "unfit", "overload", "worker", "record", "not_ready", "request", "challenge"
+]
+"""Why a part did not pass. A PLC gets the position, from 1, so new ones go at the end."""
+PartId = Annotated[str, StringConstraints(min_length=1, max_length=128, pattern=r"^[^\x00-\x1c\x1f\x7f]*$")]
+"""GS1 barcodes hold the separators 0x1d and 0x1e."""
 
 
 class Defect(BaseModel, frozen=True):
@@ -32,12 +38,17 @@ class Verdict(BaseModel, frozen=True):
     part_id: str
     verdict: Outcome
     reject: bool = Field(description="True unless the verdict is `pass`.")
+    cause: Cause | None
     reasons: list[str]
     defects: list[Defect] = Field(description="All that were found, also those that the rules tolerate.")
     views: list[SeenView]
     recipe: str
     model: str
     reinspection: bool
+    challenge: bool
+    lot: str | None
+    order: str | None
+    metadata: dict[str, JsonValue]
     latency_ms: float = Field(description="From the arrival to the decision. Recording follows, within the deadline.")
     created_at: datetime = Field(description="When the trigger or the whole upload arrived, in UTC.")
 
@@ -48,18 +59,22 @@ class Judgement(NamedTuple):
     outcome: Outcome
     reasons: Sequence[str] = ()
     defects: Sequence[Defect] = ()
+    cause: Cause | None = None
 
     @classmethod
-    def error(cls, reason: str) -> "Judgement":
-        return cls("error", [reason])
+    def error(cls, cause: Cause, reason: str) -> "Judgement":
+        return cls("error", [reason], cause=cause)
 
 
 def combine(views: dict[str, Judgement]) -> Judgement:
     """The worst view decides."""
+    worst_first = sorted(views.items(), key=lambda item: -OUTCOMES.index(item[1].outcome))
+    worst = worst_first[0][1]
     return Judgement(
-        max((view.outcome for view in views.values()), key=OUTCOMES.index),
-        [f"{name}: {reason}" if len(views) > 1 else reason for name, view in views.items() for reason in view.reasons],
+        worst.outcome,
+        [f"{name}: {reason}" if len(views) > 1 else reason for name, view in worst_first for reason in view.reasons],
         [defect for view in views.values() for defect in view.defects],
+        worst.cause,
     )
 
 

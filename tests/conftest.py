@@ -5,7 +5,7 @@ import models  # noqa: F401 - switches dependencies' telemetry off before any te
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-pytest.register_assert_rewrite("tests.running", "tests.rig.faulty_line")
+pytest.register_assert_rewrite("tests.running", "tests.plant", "tests.rig.faulty_line")
 
 
 def pytest_addoption(parser):

@@ -1,6 +1,8 @@
 """A real station in processes of its own."""
 
 import contextlib
+import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +11,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from service.cli.serving import DEMO_BUNDLE
@@ -29,17 +32,28 @@ def wait_until(condition, timeout_s=20):
     return result
 
 
-def configured(folder, tables="", recipe="", top=""):
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def require(program):
+    if not (path := shutil.which(program) or shutil.which(program, path="/usr/sbin")):
+        pytest.skip(f"needs {program}: apt-get install {program}")
+    return path
+
+
+def configured(folder, tables="", recipe="", top="", port=0):
     """A station on the demo's bundle, from a config file with these lines."""
     path = folder / "station.toml"
     path.write_text(f"{top}\n[recipe]\nmodel = '{DEMO_BUNDLE}'\n{recipe}\n{tables}", encoding="utf-8")
-    return Running(folder, "serve", path)
+    return Running(folder, "serve", path, port=port)
 
 
 class Running:
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, port=0):
         self.data_dir, self._log = folder / "data", folder / "station.log"
-        self._command = [FLAWLINE, *map(str, arguments), "--port=0", f"--data-dir={self.data_dir}"]
+        self._command = [FLAWLINE, *map(str, arguments), f"--port={port}", f"--data-dir={self.data_dir}"]
 
     def __enter__(self):
         with self._log.open("a") as log:
@@ -47,7 +61,7 @@ class Running:
         with self.process.stdout as output:
             greeting = output.readline()
         assert greeting, self.log
-        self.url = greeting.split()[-1]
+        self.url = greeting.split()[-1].replace("0.0.0.0", "127.0.0.1")
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
         self.http = httpx.Client(base_url=self.url, timeout=30, trust_env=False, limits=limits)
         return self

@@ -14,6 +14,7 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Text, nullable=False) for name in ("id", "part_id", "verdict", "recipe")),
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Column("arrived_us", sa.BigInteger, nullable=False),
+        *(sa.Column(name, sa.Text) for name in ("lot", "order")),
         sa.Column("reinspection", sa.Boolean, nullable=False),
         sa.Column("idempotency_key", sa.Text),
         sa.Column("answer", sa.Text, nullable=False),

@@ -2,11 +2,9 @@
 
 import contextlib
 from importlib.metadata import version
-from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from pydantic import ValidationError
@@ -15,43 +13,40 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from models.errors import ImageError
-from service.api import history, live, status, verdicts
+from service.api import history, live, operation, pages, status, verdicts
+from service.api.access import authorize, user_of
 from service.api.common import Refusal, json_response, station_of
 from service.api.guard import Guard
 from service.errors import RefusalError
+from service.roles import TRIGGER
 from service.station import Station
 
-DASHBOARD = Path(__file__).parent.parent / "dashboard" / "static"
-PAGE_POLICY = "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'"
+ROUTERS = tuple(routes.router for routes in (verdicts, history, operation, status, live, pages))
 
 
 def create_app(station: Station) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="Flawline",
         version=version("flawline"),
+        dependencies=[Depends(authorize)],
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.station = station
-    for routes in (verdicts, history, status, live):
-        app.include_router(routes.router)
-    app.mount("/static", StaticFiles(directory=DASHBOARD))
-    app.get("/", include_in_schema=False)(_dashboard)
-    app.add_middleware(Guard)
+    for router in ROUTERS:
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=pages.DASHBOARD))
+    app.add_middleware(Guard, is_open=not station.config.needs_token)
     for error in (RefusalError, HTTPException, RequestValidationError, ImageError, ClientDisconnect, Exception):
         app.add_exception_handler(error, _refuse)
     return app
 
 
-async def _dashboard() -> FileResponse:
-    return FileResponse(DASHBOARD / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})
-
-
 async def _refuse(request: Request, error: Exception) -> Response:
     status_code, reasons = _explain(error)
     part_id = _part_id(request, error)
-    if request.method == "POST":
+    if request.method == "POST" and (user := user_of(request)) and user.role in TRIGGER:
         await station_of(request).note_refusal(part_id, "; ".join(reasons))
     refusal = Refusal(part_id=part_id, reasons=reasons)
     return json_response(refusal.model_dump_json(), status_code, getattr(error, "headers", None))

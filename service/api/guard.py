@@ -1,5 +1,7 @@
 """Turns requests away before any route sees them: those of other sites' pages, and bodies past the limit."""
 
+import re
+
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -7,18 +9,18 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from models.images import MAX_BYTES
 from service.api.common import Refusal, json_response
 
-LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "[::1]"})
+LOOPBACK_NAMES = frozenset({"localhost", "[::1]"})
 MAX_JSON_BYTES = 2**16
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, is_open: bool) -> None:
+        self._app, self._is_open = app, is_open
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
-        if not _is_local(headers):
-            refusal = Refusal(reasons=["the station answers only to localhost, and only to its own pages"])
+        if not _is_from_here(headers, self._is_open):
+            refusal = Refusal(reasons=["the station answers only its own pages, and without a token only as localhost"])
             if scope["type"] == "websocket":
                 await send({"type": "websocket.close", "code": 1008})
             else:
@@ -39,8 +41,9 @@ class Guard:
         await self._app(scope, receive_within_limit, send)
 
 
-def _is_local(headers: Headers) -> bool:
-    """Host stops a name that was pointed at loopback, and Origin a page from elsewhere."""
+def _is_from_here(headers: Headers, is_open: bool) -> bool:
+    """Origin stops a page from elsewhere. Host stops a name that was pointed at loopback, as a token would too."""
     host = headers.get("host", "localhost").lower()
     name = host if host.endswith("]") else host.rsplit(":", 1)[0]
-    return name in LOOPBACK_NAMES and headers.get("origin") in (None, f"http://{host}", f"https://{host}")
+    is_named_right = not is_open or name in LOOPBACK_NAMES or re.fullmatch(r"127(\.\d+){3}", name) is not None
+    return is_named_right and headers.get("origin") in (None, f"http://{host}", f"https://{host}")

@@ -11,9 +11,9 @@ from models.images import Pixels, encode_image, read_image
 from models.preprocessing import resize
 from service.api.common import REFUSALS, in_background, json_response, station_of
 from service.errors import RefusalError
-from service.history.queries import HistoryQuery
+from service.history.queries import Cursor, HistoryQuery
 from service.station import Station
-from service.verdict import Alarm, Verdict
+from service.verdict import Verdict
 
 PREVIEW_PX = 1024
 
@@ -28,14 +28,20 @@ class Page(BaseModel):
 @router.get("/inspections", response_model=Page)
 async def list_inspections(request: Request, query: Annotated[HistoryQuery, Query()]) -> Response:
     """Newest first."""
-    answers, cursor = await in_background(station_of(request).record.history.page, query)
-    return json_response(f'{{"items":[{",".join(answers)}],"next":{json.dumps(cursor)}}}')
+    return _page(*await in_background(station_of(request).record.history.page, query))
+
+
+@router.get("/feed", response_model=Page)
+async def feed(request: Request, cursor: Cursor = "0", limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> Response:
+    """Every verdict once, oldest first. `next` is never null: store it, and ask again with it."""
+    rows = await station_of(request).journal.after(int(cursor), limit)
+    return _page([row.answer for row in rows], str(rows[-1].seq) if rows else cursor)
 
 
 @router.get("/inspections/{id}", response_model=Verdict)
 async def get_inspection(request: Request, id: str) -> Response:
     """One inspection, of any age."""
-    return json_response(await _answer(station_of(request), id))
+    return json_response(await find_answer(station_of(request), id))
 
 
 @router.get("/inspections/{id}/images/{view}", response_class=Response, responses={200: {"content": {"image/*": {}}}})
@@ -56,13 +62,11 @@ async def get_preview(request: Request, id: str, view: str) -> Response:
     return Response(await in_background(_preview, picture, bit_depth), media_type="image/jpeg")
 
 
-@router.get("/alarms")
-async def list_alarms(request: Request, limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> list[Alarm]:
-    """Newest first. One without `cleared_at` is active."""
-    return await in_background(station_of(request).record.history.alarms, limit)
+def _page(answers: list[str], cursor: str | None) -> Response:
+    return json_response(f'{{"items":[{",".join(answers)}],"next":{json.dumps(cursor)}}}')
 
 
-async def _answer(station: Station, inspection_id: str) -> str:
+async def find_answer(station: Station, inspection_id: str) -> str:
     if unrecorded := station.ledger.unrecorded(inspection_id):
         return unrecorded.answer
     if answer := await in_background(station.record.history.answer, inspection_id):
@@ -71,7 +75,7 @@ async def _answer(station: Station, inspection_id: str) -> str:
 
 
 async def _stored_image(station: Station, inspection_id: str, view: str) -> tuple[str, bytes]:
-    verdict = Verdict.model_validate_json(await _answer(station, inspection_id))
+    verdict = Verdict.model_validate_json(await find_answer(station, inspection_id))
     name = next((seen.image for seen in verdict.views if seen.name == view), None)
     if name and (content := await in_background(station.record.images.load, name)):
         return name, content

@@ -4,12 +4,16 @@ import asyncio
 import contextlib
 from typing import Any
 
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect, WebSocketException
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.exceptions import InvalidState
 
-from service.api.common import station_of
-from service.feed import Subscriber
+from service.api.access import user_of
+from service.api.common import in_background, station_of
+from service.feed import Subscriber, verdict_message
+
+CATCH_UP_BATCH = 100
+RECHECK_TOKEN_S = 2
 
 router = APIRouter()
 
@@ -28,12 +32,23 @@ class BurstProtocol(WebSocketsSansIOProtocol):
 
 
 @router.websocket("/api/v1/live")
-async def live(socket: WebSocket) -> None:
+async def live(socket: WebSocket, after: str | None = None) -> None:
+    """With `after`, the last id that the client has had, verdicts come from the record and none is missed."""
     station = station_of(socket)
-    with station.feed.subscription() as subscriber:
+    place = await in_background(station.record.history.place_of, after) if after else None
+    if after and place is None:
+        raise WebSocketException(1008, "after: no inspection has this id")
+    with station.feed.subscription(wants_verdicts=place is None) as subscriber:
         await socket.accept()
         await socket.send_text(station.state().model_dump_json())
-        endings = (_forward(subscriber, socket), _hear_goodbye(socket), subscriber.fell_behind.wait())
+        endings = [
+            _forward(subscriber, socket),
+            _hear_goodbye(socket),
+            subscriber.fell_behind.wait(),
+            _revocation(socket),
+        ]
+        if place is not None:
+            endings.append(_follow_record(socket, place))
         tasks = [asyncio.ensure_future(ending) for ending in endings]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -46,6 +61,21 @@ async def _forward(subscriber: Subscriber, socket: WebSocket) -> None:
     with contextlib.suppress(WebSocketDisconnect):
         while True:
             await socket.send({"type": "websocket.send", "texts": await subscriber.take()})
+
+
+async def _follow_record(socket: WebSocket, place: int) -> None:
+    with contextlib.suppress(WebSocketDisconnect):
+        while True:
+            rows = await station_of(socket).journal.next_after(place, CATCH_UP_BATCH)
+            await socket.send(
+                {"type": "websocket.send", "texts": [verdict_message(row.answer).encode() for row in rows]}
+            )
+            place = rows[-1].seq
+
+
+async def _revocation(socket: WebSocket) -> None:
+    while user_of(socket):
+        await asyncio.sleep(RECHECK_TOKEN_S)
 
 
 async def _hear_goodbye(socket: WebSocket) -> None:

@@ -10,11 +10,12 @@ import uvloop
 
 from service.api.app import create_app
 from service.api.live import BurstProtocol
-from service.config import StationConfig
+from service.config.station import StationConfig
 from service.errors import StationError
+from service.links.opening import plc_links
+from service.mes.outbox import deliveries
+from service.mes.receivers import receivers_of
 from service.station import open_station
-
-HOST = "127.0.0.1"
 
 
 def serve(config: StationConfig) -> None:
@@ -23,17 +24,19 @@ def serve(config: StationConfig) -> None:
     with socket.socket() as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            listener.bind((HOST, config.port))
+            listener.bind((str(config.host), config.port))
         except OSError as error:
             raise StationError(f"port {config.port}: {error.strerror}; choose another with port (--port)") from None
         uvloop.run(_serve(config, listener))
 
 
 async def _serve(config: StationConfig, listener: socket.socket) -> None:
-    async with open_station(config) as station:
+    async with open_station(config) as station, plc_links(station), deliveries(station, receivers_of(config)):
         server = uvicorn.Server(
             uvicorn.Config(
                 create_app(station),
+                ssl_certfile=config.certificate,
+                ssl_keyfile=config.private_key,
                 lifespan="off",
                 log_config=None,
                 access_log=False,
@@ -51,5 +54,8 @@ async def _serve(config: StationConfig, listener: socket.socket) -> None:
             signal.signal(stop, server.handle_exit)
         gc.freeze()  # Otherwise each full collection walks all modules' objects, and some part waits for that.
         listener.listen()
-        print(f"Flawline is at http://{HOST}:{listener.getsockname()[1]}", flush=True)
+        print(
+            f"Flawline is at http{'s' if config.certificate else ''}://{config.host}:{listener.getsockname()[1]}",
+            flush=True,
+        )
         await server.serve([listener])

@@ -3,7 +3,7 @@ import sys
 import typer
 
 from service import logs
-from service.cli import cameras, doctor, importing, modelling, serving
+from service.cli import cameras, doctor, importing, modelling, plc_sim, serving, tokens
 from service.errors import EXPECTED_ERRORS
 
 app = typer.Typer(
@@ -21,10 +21,12 @@ for command in (
     modelling.inspect,
     cameras.cameras,
     doctor.doctor,
+    plc_sim.plc_sim,
 ):
     app.command()(command)
 app.command("import")(importing.import_model)
 app.add_typer(modelling.dataset_app, name="dataset")
+app.add_typer(tokens.app, name="token")
 
 
 def main() -> None:

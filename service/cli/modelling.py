@@ -74,7 +74,7 @@ def inspect(
     from models.bundle import Bundle
     from service.offline.files import inspect_files
 
-    for path, (outcome, reasons, defects) in inspect_files(Bundle.open(bundle), images):
+    for path, (outcome, reasons, defects, _) in inspect_files(Bundle.open(bundle), images):
         line = {"image": str(path), "verdict": outcome, "reject": outcome != "pass", "reasons": reasons}
         if as_json:
             print(json.dumps(line | {"defects": [defect.model_dump() for defect in defects]}))

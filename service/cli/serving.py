@@ -17,7 +17,7 @@ DataDir = Annotated[Path | None, Option(help="For the record and the images of r
 def demo(port: Port = None, data_dir: DataDir = None) -> None:
     """Run a simulated line of bearing rings, with the dashboard. Without --data-dir, nothing is kept."""
     from service.api import server
-    from service.config import parse_config
+    from service.config.reading import parse_config
 
     with tempfile.TemporaryDirectory(prefix="flawline-demo-") as scratch:
         settings = {
@@ -40,7 +40,7 @@ def serve(
 ) -> None:
     """Run a station."""
     from service.api import server
-    from service.config import parse_config, read_config
+    from service.config.reading import parse_config, read_config
 
     if (config is None) == (model is None) or (config and (images or rate or deadline_ms)):
         raise BadParameter("give either STATION.toml, or --model with its --images, --rate and --deadline-ms")

@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from service.errors import StationError
 
+DATABASE = "flawline.db"
 PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",  # In WAL mode, anything less may lose the last commits in a power cut.
@@ -21,7 +22,7 @@ PRAGMAS = (
 
 
 def open_database(path: Path) -> Engine:
-    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 1})
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 1}, max_overflow=-1)
     event.listen(engine, "connect", _configure)
     config = Config()
     config.set_main_option("script_location", "migrations:")

@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, select
 
 from service.history import tables
+from service.history.notes import Note, remembering
 from service.verdict import Alarm, Verdict
+
+BOOT = "boot"
 
 
 class Entry(NamedTuple):
@@ -41,7 +44,7 @@ class Withdrawal(NamedTuple):
     id: str
 
 
-Change = Entry | Overruling | Provisional | Withdrawal | Alarm
+Change = Entry | Overruling | Provisional | Withdrawal | Alarm | Note
 
 _INSERT_INSPECTION, _INSERT_DEFECT = tables.inspections.insert(), tables.defects.insert()
 _DELETE_INSPECTION = tables.inspections.delete().where(tables.inspections.c.id == bindparam("id"))
@@ -68,10 +71,13 @@ def apply(connection: Connection, changes: Sequence[Change]) -> None:
     ):
         if rows:
             connection.execute(statement, rows)
+    for change in changes:
+        if isinstance(change, Note):
+            connection.execute(*change)
 
 
-def begin_run(connection: Connection, recipe_version: str, recipe_definition: str) -> None:
-    """Settles what the last run left open, and notes the recipe."""
+def begin_run(connection: Connection, definitions: dict[str, str]) -> dict[str, int]:
+    """Settles what the last run left open, notes the recipes by version, and gives the memory."""
     left_open = [
         Overruling(Entry(Verdict.model_validate_json(row.answer), row.answer, row.arrived_us, row.idempotency_key))
         for row in connection.execute(select(tables.under_way).order_by(tables.under_way.c.arrived_us))
@@ -79,8 +85,13 @@ def begin_run(connection: Connection, recipe_version: str, recipe_definition: st
     apply(connection, left_open)
     alarms, recipes = tables.alarms, tables.recipes
     connection.execute(alarms.update().where(alarms.c.cleared_at.is_(None)).values(cleared_at=datetime.now(UTC)))
-    if connection.scalar(select(recipes.c.version).where(recipes.c.version == recipe_version)) is None:
-        connection.execute(recipes.insert().values(version=recipe_version, definition=recipe_definition))
+    known = set(connection.scalars(select(recipes.c.version)))
+    for version in definitions.keys() - known:
+        connection.execute(recipes.insert().values(version=version, definition=definitions[version]))
+    memory = {row.key: row.value for row in connection.execute(select(tables.memory))}
+    memory[BOOT] = memory.get(BOOT, 0) + 1
+    connection.execute(*remembering(BOOT, memory[BOOT]))
+    return memory
 
 
 def _shared_columns(entry: Entry) -> dict[str, Any]:
@@ -93,7 +104,7 @@ def _shared_columns(entry: Entry) -> dict[str, Any]:
 
 
 def _inspection_row(entry: Entry) -> dict[str, Any]:
-    names = ("part_id", "verdict", "recipe", "created_at", "reinspection")
+    names = ("part_id", "verdict", "recipe", "created_at", "lot", "order", "reinspection")
     return _shared_columns(entry) | {name: getattr(entry.verdict, name) for name in names}
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,15 +10,14 @@ from filelock import FileLock, Timeout
 from prometheus_client import Counter
 
 from service.errors import StationError
-from service.history.database import open_database
+from service.history.database import DATABASE, open_database
 from service.history.entries import begin_run
 from service.history.images import ImageStore
 from service.history.queries import History
 from service.history.recent import Recent
 from service.history.recorder import Recorder
+from service.history.tokens import Tokens
 from service.recipe import Recipe
-
-DATABASE = "flawline.db"
 
 
 class Record(NamedTuple):
@@ -26,10 +25,13 @@ class Record(NamedTuple):
     recent: Recent
     history: History
     images: ImageStore
+    tokens: Tokens
+    memory: dict[str, int]
+    """As it was at the start."""
 
 
 @contextlib.asynccontextmanager
-async def open_record(data_dir: Path, recipe: Recipe, dropped_images: Counter) -> AsyncIterator[Record]:
+async def open_record(data_dir: Path, recipes: Iterable[Recipe], dropped_images: Counter) -> AsyncIterator[Record]:
     data_dir.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(data_dir / "station.lock").acquire(timeout=2)
@@ -38,8 +40,15 @@ async def open_record(data_dir: Path, recipe: Recipe, dropped_images: Counter) -
     with lock:
         engine = open_database(data_dir / DATABASE)
         with engine.begin() as connection:
-            begin_run(connection, recipe.version, recipe.definition)
-        record = Record(Recorder(engine), Recent(engine), History(engine), ImageStore(data_dir, dropped_images))
+            memory = begin_run(connection, {recipe.version: recipe.definition for recipe in recipes})
+        record = Record(
+            Recorder(engine),
+            Recent(engine),
+            History(engine),
+            ImageStore(data_dir, dropped_images),
+            Tokens(engine),
+            memory,
+        )
         try:
             yield record
         finally:

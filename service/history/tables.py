@@ -15,6 +15,8 @@ inspections = Table(
     Column("recipe", Text, nullable=False),
     Column("created_at", DateTime, nullable=False),
     Column("arrived_us", BigInteger, nullable=False),  # On the station's clock, which is never set.
+    Column("lot", Text),
+    Column("order", Text),
     Column("reinspection", Boolean, nullable=False),
     Column("idempotency_key", Text),
     Column("answer", Text, nullable=False),  # The verdict's JSON, exactly as it was told.
@@ -63,4 +65,45 @@ alarms = Table(
     Column("raised_at", DateTime, nullable=False),
     Column("cleared_at", DateTime),
     Index("alarms_by_time", "raised_at"),
+)
+
+memory = Table(  # What a station takes up again after a restart.
+    "memory",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+)
+
+owed_results = Table(  # Results that a PLC has not acknowledged.
+    "owed_results",
+    metadata,
+    Column("inspection_id", Text, primary_key=True),
+    Column("link", Text, nullable=False),
+    *(Column(name, Integer, nullable=False) for name in ("boot", "acquisition_id", "recipe_number")),
+    sqlite_with_rowid=False,
+)
+
+ejections = Table(
+    "ejections",
+    metadata,
+    Column("inspection_id", Text, primary_key=True),
+    Column("confirmed_at", DateTime, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Index("tokens_by_hash", "sha256", unique=True),
+)
+
+audit = Table(  # Triggers refuse to update or delete its rows.
+    "audit",
+    metadata,
+    Column("seq", Key, primary_key=True),
+    Column("at", DateTime, nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("actor", "action", "subject")),
 )

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from camera.messages import Exposed
-from service.config import LineSettings
+from service.config.station import LineSettings
 from service.errors import RefusalError
-from service.line.inspection import Inspection, Part
+from service.line.inspection import Inspection
 from service.line.line import Line
+from service.line.part import Part
 from service.pictures import HeldFrame
 from service.recipe import View
 
@@ -82,9 +83,9 @@ class Assembler:
         if near and len(self._views) > 1:
             reason = "two triggers came within line.sync_ms, so their frames can't be told apart"
             for passage, _ in near:
-                passage.inspection.fail(reason)
+                passage.inspection.fail("camera", reason)
             doubtful = self._open(exposed - views[0].delay_s)
-            doubtful.inspection.fail(reason)
+            doubtful.inspection.fail("camera", reason)
             return doubtful, views[0]
         return None, views[0]
 
@@ -105,9 +106,9 @@ class Assembler:
         if expecting:
             reason = "triggers and announcements don't pair up: more than one fell within line.announce_ms"
             for inspection in (nameless, *(one.inspection for one in expecting)):
-                inspection.fail(reason)
+                inspection.fail("camera", reason)
         elif self._announce_ms:
-            nameless.fail("no part was announced for this trigger")
+            nameless.fail("camera", "no part was announced for this trigger")
         return nameless
 
     def _close(self, announcement: Announcement) -> None:
@@ -115,7 +116,7 @@ class Assembler:
         if announcement.is_claimed:
             announcement.inspection.let_go()
         else:
-            announcement.inspection.fail("the part was announced, but no frame came within line.announce_ms")
+            announcement.inspection.fail("camera", "the part was announced, but no frame came within line.announce_ms")
 
     def _could_be_another(self, passage: Passage | None, view: View) -> bool:
         """A frame that was held up looks like a later part's, which leaves an earlier part without this view."""
@@ -132,7 +133,7 @@ class Assembler:
         """A part that no camera delivered and nobody announced still went by, and gets its verdict."""
         if camera == self._views[0].camera and not self._announce_ms:
             for _ in range(lost - self._opened_since_frame[camera]):
-                self._line.open(Part(), self._deadline_s()).fail(f"camera {camera}: the frame was lost")
+                self._line.open(Part(), self._deadline_s()).fail("camera", f"camera {camera}: the frame was lost")
 
     def _forget_old_passages(self) -> None:
         """One that lacks a view stays a while after its verdict, so that a late frame opens no second inspection."""

@@ -13,7 +13,7 @@ from camera.triggering.acquisition import Limits
 from camera.virtual import ImageReplay, RingSimulator, VideoReplay
 from camera.worker import CameraJob
 from models.images import find_images, read_image_or_none
-from service.config import AnyCamera, GenicamSettings, ReplaySettings
+from service.config.station import AnyCamera, GenicamSettings, ReplaySettings
 from service.errors import StationError
 from service.metrics import Metrics
 from service.pictures import HeldFrame

@@ -3,14 +3,14 @@
 import asyncio
 import secrets
 import time
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from service.history.images import image_name
+from service.line.part import Part
 from service.pictures import Picture
 from service.pool.worker import Result
 from service.recipe import Recipe
-from service.verdict import Judgement, SeenView, Verdict, combine
+from service.verdict import Cause, Judgement, SeenView, Verdict, combine
 
 RECORDING_SHARE, MOST_RECORDING_S = 0.25, 0.25
 """The end of the deadline belongs to the record."""
@@ -22,20 +22,11 @@ def new_id() -> str:
     return f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
-    """What the caller says about a part."""
-
-    id: str | None = None
-    is_reinspection: bool = False
-    idempotency_key: str | None = None
-
-
 class Inspection:
     def __init__(self, part: Part, recipe: Recipe, deadline_s: float, elapsed_s: float = 0) -> None:
         loop = asyncio.get_running_loop()
         self.id, self.part, self.recipe = new_id(), part, recipe
-        self.part_id = part.id or self.id
+        self.part_id = part.part_id or self.id
         self.pictures: dict[str, Picture] = {}
         self.stages_s: dict[str, float] = {}
         self.unreadable: str | None = None
@@ -68,7 +59,7 @@ class Inspection:
         self._decide_if_complete()
 
     def miss(self, view: str, reason: str) -> None:
-        self.add_result(view, Result(Judgement.error(reason), {}))
+        self.add_result(view, Result(Judgement.error("camera", reason), {}))
 
     def note_stage(self, stage: str, seconds: float) -> None:
         """Views run side by side, so the slowest counts."""
@@ -82,8 +73,8 @@ class Inspection:
         self._is_held = False
         self._decide_if_complete()
 
-    def fail(self, reason: str) -> None:
-        self._decide(Judgement.error(reason))
+    def fail(self, cause: Cause, reason: str) -> None:
+        self._decide(Judgement.error(cause, reason))
 
     def verdict(self, judgement: Judgement, keeps_images: bool = False) -> Verdict:
         views = [
@@ -101,12 +92,17 @@ class Inspection:
             part_id=self.part_id,
             verdict=judgement.outcome,
             reject=judgement.outcome != "pass",
+            cause=judgement.cause,
             reasons=list(judgement.reasons),
             defects=list(judgement.defects),
             views=views,
             recipe=self.recipe.version,
             model=self.recipe.model,
-            reinspection=self.part.is_reinspection,
+            reinspection=self.part.reinspection,
+            challenge=self.part.challenge,
+            lot=self.part.lot,
+            order=self.part.order,
+            metadata=self.part.metadata,
             latency_ms=round(1000 * (time.monotonic() - self.arrived), 3),
             created_at=self.created_at,
         )
@@ -124,11 +120,13 @@ class Inspection:
         limit = f"within the deadline of {1000 * self._deadline_s:.0f} ms"
         judgements = {
             view: self._judgements.get(view)
-            or Judgement.error(f"timeout: no {'result' if view in self.pictures else 'frame'} {limit}")
+            or Judgement.error("timeout", f"timeout: no {'result' if view in self.pictures else 'frame'} {limit}")
             for view in self.recipe.views
         }
         judgement = combine(judgements)
-        self._decide(judgement if judgement.outcome == "error" else Judgement.error(f"timeout: not decided {limit}"))
+        self._decide(
+            judgement if judgement.outcome == "error" else Judgement.error("timeout", f"timeout: not decided {limit}")
+        )
 
     def _decide(self, judgement: Judgement) -> None:
         if self._timer and not self.decided.done():

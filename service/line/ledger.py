@@ -15,7 +15,7 @@ PROVISIONAL_AFTER_S = 0.05
 """An inspection that is open for longer is noted on disk, so that a crash leaves an `error` and no earlier pass."""
 RETRY_PAUSE_S = 0.2
 RETRY_BATCH = 1000
-INTERRUPTED = Judgement.error("the station stopped before this part had its verdict")
+INTERRUPTED = Judgement.error("not_ready", "the station stopped before this part had its verdict")
 
 
 def standing(told: Iterable[Told]) -> Told | None:
@@ -29,6 +29,8 @@ class Ledger:
     def __init__(self, recorder: Recorder, recent: Recent, max_age_ms: int) -> None:
         self._recorder, self._recent, self._max_age_us = recorder, recent, 1000 * max_age_ms
         self._unrecorded: dict[str, Entry] = {}
+        self._recording: set[str] = set()
+        self.failures = 0
         self._provisional: dict[str, asyncio.TimerHandle | None] = {}
         # Ages count on a clock that is never set. If the wall clock went back while we were down, all is too old.
         now_us, last_us = time.time_ns() // 1000, recent.last_arrival_us()
@@ -36,10 +38,20 @@ class Ledger:
 
     def open(self, inspection: Inspection) -> None:
         def note() -> None:
-            self._provisional[inspection.id] = None
-            self._recorder.note(Provisional(self._entry(inspection, inspection.verdict(INTERRUPTED))))
+            self._recorder.note(self.provisional(inspection))
 
         self._provisional[inspection.id] = asyncio.get_running_loop().call_later(PROVISIONAL_AFTER_S, note)
+
+    def provisional(self, inspection: Inspection) -> Provisional:
+        """The caller must write it at once."""
+        if timer := self._provisional[inspection.id]:
+            timer.cancel()
+        self._provisional[inspection.id] = None
+        return Provisional(self._entry(inspection, inspection.verdict(INTERRUPTED)))
+
+    def unsettled(self) -> set[str]:
+        """The inspections whose row, if it is there already, may yet be overruled."""
+        return {*self._recording, *self._unrecorded}
 
     def withdraw(self, inspection: Inspection) -> None:
         if withdrawal := self._withdrawal(inspection):
@@ -48,6 +60,7 @@ class Ledger:
     async def record(self, inspection: Inspection, verdict: Verdict) -> Entry:
         """Gives what may be told: the verdict if it is on the disk in time, or else the `error` which says why not."""
         entry, started = self._entry(inspection, verdict), time.monotonic()
+        self._recording.add(inspection.id)
         try:
             async with asyncio.timeout(inspection.tell_by - started):
                 sync_s = await self._recorder.write(entry, *self._withdrawal(inspection))
@@ -56,10 +69,13 @@ class Ledger:
         except (RecordError, TimeoutError) as error:
             inspection.is_late |= isinstance(error, TimeoutError)
             reason = f"recording failed: {str(error) or 'timeout: the record did not answer within the deadline'}"
-            update = {"verdict": "error", "reject": True, "reasons": [*verdict.reasons, reason]}
+            update = {"verdict": "error", "reject": True, "cause": "record", "reasons": [*verdict.reasons, reason]}
             entry = self._unrecorded[inspection.id] = self._entry(inspection, verdict.model_copy(update=update))
             self._recorder.note(Overruling(entry))
+            self.failures += 1
             return entry
+        finally:
+            self._recording.remove(inspection.id)
         inspection.stages_s |= {"record": time.monotonic() - started - sync_s, "sync": sync_s}
         return entry
 

@@ -8,8 +8,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from service.errors import RefusalError
-from service.line.inspection import Inspection, Part
+from service.line.inspection import Inspection
 from service.line.ledger import Ledger
+from service.line.part import Part
+from service.line.proof import Proof
 from service.pictures import Picture
 from service.pool.pool import Pool
 from service.pool.queue import Task
@@ -29,13 +31,17 @@ Listener = Callable[[Inspection, Verdict, str], None]
 
 
 class Line:
-    def __init__(self, recipe: Recipe, pool: Pool, ledger: Ledger, listener: Listener, keeps_passes: bool) -> None:
-        self._recipe, self._pool, self._ledger, self._listener = recipe, pool, ledger, listener
-        self._keeps_passes = keeps_passes
+    def __init__(
+        self, recipe: Recipe, pool: Pool, ledger: Ledger, proof: Proof, listener: Listener, keeps_passes: bool
+    ) -> None:
+        self.recipe = recipe
+        """For the next part. One that is under way keeps its own."""
+        self._pool, self._ledger, self._proof = pool, ledger, proof
+        self._listener, self._keeps_passes = listener, keeps_passes
         self._under_way: dict[str, dict[Inspection, asyncio.Task[Answer]]] = defaultdict(dict)
 
     def open(self, part: Part, deadline_s: float, elapsed_s: float = 0) -> Inspection:
-        inspection = Inspection(part, self._recipe, deadline_s, elapsed_s)
+        inspection = Inspection(part, self.recipe, deadline_s, elapsed_s)
         self._ledger.open(inspection)
         # A task of its own, so that the part gets its verdict even if the caller has gone.
         self._under_way[inspection.part_id][inspection] = asyncio.create_task(self._conclude(inspection))
@@ -51,19 +57,19 @@ class Line:
             inspection.pictures[view] = picture
             inspection.note_stage("acquire", time.monotonic() - inspection.arrived)
             on_result = functools.partial(inspection.add_result, view)
-            self._pool.submit(Task(self._recipe.views[view], picture, inspection.cutoff, on_result))
+            self._pool.submit(Task(inspection.recipe.views[view], picture, inspection.cutoff, on_result))
 
-    async def answer(self, inspection: Inspection) -> Answer:
+    def answer(self, inspection: Inspection) -> asyncio.Future[Answer]:
         """Call it before the loop turns again after `open`."""
-        return await asyncio.shield(self._under_way[inspection.part_id][inspection])
+        return asyncio.shield(self._under_way[inspection.part_id][inspection])
 
     async def inspect_once(self, part: Part, start: Callable[[], Inspection]) -> Answer:
         """Calls `start` unless this request has been made before."""
-        if part.id and part.idempotency_key:
-            for inspection in self._under_way.get(part.id, ()):
+        if part.part_id and part.idempotency_key:
+            for inspection in self._under_way.get(part.part_id, ()):
                 if inspection.part.idempotency_key == part.idempotency_key:
                     return await self.answer(inspection)
-            if told := self._ledger.with_key(part.id, part.idempotency_key):
+            if told := self._ledger.with_key(part.part_id, part.idempotency_key):
                 return Answer(told.answer, {})
         return await self.answer(start())
 
@@ -87,7 +93,7 @@ class Line:
 
     async def _conclude(self, inspection: Inspection) -> Answer:
         try:
-            judgement = await inspection.decided
+            judgement = self._proof.review(inspection.part, await inspection.decided)
             # A damaged upload is refused and leaves no record, unless an earlier part's verdict needs hiding.
             if inspection.unreadable and not self._shares_its_id(inspection):
                 self._ledger.withdraw(inspection)

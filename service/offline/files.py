@@ -23,4 +23,4 @@ def inspect_files(bundle: Bundle, paths: Sequence[Path]) -> Iterator[tuple[Path,
             pixels = read_image(file, bundle.manifest.preprocessing.bit_depth)
             yield file, inspect([Subject(pixels, view)], detector)[0].judgement
         except ModelError as error:
-            yield file, Judgement.error(str(error))
+            yield file, Judgement.error("request", str(error))

@@ -8,12 +8,13 @@ import time
 from camera.ring import Ring
 from models.cores import usable_cores
 from models.engines.choice import Wish
-from service.config import PoolSettings
+from service.config.station import PoolSettings
 from service.metrics import Metrics
 from service.pool.queue import MOST_BATCH, Task, TaskQueue
 from service.pool.worker import Result, Warm, WorkerJob
 from service.recipe import View
 from service.supervision import Channel, ChildError, Supervisor
+from service.verdict import Cause
 
 MOST_DEFAULT_WORKERS = 4
 WARM_UP_LIMIT_S = 600
@@ -71,16 +72,16 @@ class Pool:
                 share, worker = math.ceil(len(self.queue) / len(idle)), idle.pop(0)
                 worker.start(self.queue.pop_batch(min(share, MOST_BATCH), now))
         while self.queue and (problem := self.problem):
-            _turn_away(self.queue.pop(), problem)
+            _turn_away(self.queue.pop(), "worker", problem)
 
-    def _shed(self, task: Task, cause: str) -> None:
+    def _shed(self, task: Task, reason: str) -> None:
         self._overloads.inc()
-        _turn_away(task, f"overload: {cause}")
+        _turn_away(task, "overload", f"overload: {reason}")
 
 
-def _turn_away(task: Task, reason: str) -> None:
+def _turn_away(task: Task, cause: Cause, reason: str) -> None:
     task.picture.release()
-    task.fail(reason)
+    task.fail(cause, reason)
 
 
 class Worker:
@@ -101,7 +102,7 @@ class Worker:
     def start(self, tasks: list[Task]) -> None:
         assert self._channel is not None
         self._tasks = tasks
-        self._channel.send([(task.view.name, task.picture.reference) for task in tasks])
+        self._channel.send([(task.view.key, task.picture.reference) for task in tasks])
         patience_s = max(self._pool.generous_s(sum(task.pixels for task in tasks)), tasks[0].cutoff - time.monotonic())
         self._watchdog.reschedule(asyncio.get_running_loop().time() + patience_s)
 
@@ -121,7 +122,7 @@ class Worker:
         finally:
             self._channel = None
             for task in self._tasks:
-                task.fail("the inference worker ended or hung")
+                task.fail("worker", "the inference worker ended or hung")
 
     def _finish(self, results: list[Result]) -> None:
         self._watchdog.reschedule(None)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from service.pictures import Picture
 from service.pool.worker import Result
 from service.recipe import View
-from service.verdict import Judgement
+from service.verdict import Cause, Judgement
 
 MOST_WAITING_PIXELS = 10**9
 CAUTION = 1.5
@@ -31,8 +31,8 @@ class Task:
     def pixels(self) -> int:
         return math.prod(self.picture.size)
 
-    def fail(self, reason: str) -> None:
-        self.on_result(Result(Judgement.error(reason), {}))
+    def fail(self, cause: Cause, reason: str) -> None:
+        self.on_result(Result(Judgement.error(cause, reason), {}))
 
 
 class TaskQueue:

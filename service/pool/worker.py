@@ -20,7 +20,7 @@ from service.recipe import View
 from service.verdict import Judgement
 
 Request = tuple[str, bytes | FrameRef]
-"""A view's name and its picture. The views of one batch share a bundle."""
+"""A view's key and its picture. The views of one batch share a bundle."""
 
 
 class Warm(NamedTuple):
@@ -62,7 +62,7 @@ class WorkerJob:
         try:
             findings = inspect(subjects, detector) if subjects else []
         except EngineError as error:
-            return [Result(Judgement.error(str(error)), {}) for _ in requests]
+            return [Result(Judgement.error("worker", str(error)), {}) for _ in requests]
         model_s = sum(finding.model_s for finding in findings)
         stages_s = {"decode": decode_s, "model": model_s, "judge": time.perf_counter() - started - decode_s - model_s}
         results = (Result(finding.judgement, stages_s) for finding in findings)
@@ -75,7 +75,7 @@ class WorkerJob:
         try:
             return Subject(read_image(picture, view.bundle.manifest.preprocessing.bit_depth), view)
         except ImageError as error:
-            return Result(Judgement.error(str(error)), {}, is_unreadable=True)
+            return Result(Judgement.error("request", str(error)), {}, is_unreadable=True)
 
 
 def _warm_up(view: View, loaded: Loaded) -> Warm:

@@ -39,7 +39,7 @@ def washer():
     ],
 )
 def test_an_unfit_frame_is_an_error(judged, pixels, reason):
-    outcome, reasons, _ = judged(pixels)
+    outcome, reasons, *_ = judged(pixels)
     assert outcome == "error" and reasons[0].startswith(reason)
 
 

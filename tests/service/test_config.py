@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from service.cli.serving import DEMO_BUNDLE
-from service.config import read_config
+from service.config.reading import read_config
 from service.errors import EXPECTED_ERRORS
-from service.recipe import build_recipe
+from service.recipe import build_recipes
 from tests.pictures import png
 from tests.running import SIMULATOR, configured
 
@@ -15,7 +15,7 @@ RECIPE = f"[recipe]\nmodel = '{DEMO_BUNDLE}'\n"
 
 def recipe_of(folder, text, encoding="utf-8"):
     (folder / "station.toml").write_bytes(text.encode(encoding))
-    return build_recipe(read_config(folder / "station.toml"))
+    return build_recipes(read_config(folder / "station.toml"))[1]
 
 
 @pytest.mark.parametrize(
@@ -44,6 +44,11 @@ def recipe_of(folder, text, encoding="utf-8"):
         (RECIPE + SIMULATOR + "[views]\na.camera = 'top'\nb.camera = 'top'", "the same delay_ms"),
         (RECIPE + "deadline_ms = 50\n" + SIMULATOR + "[views.top]\ndelay_ms = 60", "recipe.deadline_ms"),
         (RECIPE + SIMULATOR + "[cameras.b]\nsource = 'genicam'\ntrigger = 'hardware'", "either all"),
+        (RECIPE + "[recipes.2]\nname = 'b'", "recipes.2: recipe.model: this key is required"),
+        (RECIPE + "[modbus]", "modbus: it needs cameras"),
+        (RECIPE + SIMULATOR + "[modbus]\nhost = '0.0.0.0'", "list the PLC in allowed_clients"),
+        (RECIPE + SIMULATOR + "[opcua]\nhost = '0.0.0.0'", "set certificate and private_key"),
+        (RECIPE + "[webhooks.a]\nurl = 'http://me:pw@localhost'\nsecret = '0123456789abcdef'", "no name or password"),
         (RECIPE + SIMULATOR + "[line]\nannounce_ms = [0, 9]", "line.announce_ms"),
     ],
     ids=lambda text: text.removeprefix(RECIPE)[:30],
@@ -51,6 +56,12 @@ def recipe_of(folder, text, encoding="utf-8"):
 def test_a_mistake_names_its_key_and_the_fix(tmp_path, text, message):
     with pytest.raises(EXPECTED_ERRORS, match=re.escape(message)):
         recipe_of(tmp_path, text)
+
+
+def test_a_mistake_shows_no_secret(tmp_path):
+    with pytest.raises(EXPECTED_ERRORS) as error:
+        recipe_of(tmp_path, "[webhooks.a]\nurl = 'x:7351'\nsecret = '7351'\n[mqtt]\npassword = 7351\npasword = 7351")
+    assert "7351" not in str(error.value).replace(str(tmp_path), "")
 
 
 def test_a_file_from_notepad_gives_the_same_recipe(tmp_path):

@@ -1,20 +1,17 @@
 """The demo in a real browser."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.pictures import png
-from tests.running import Running, configured
+from tests.running import Running, configured, flawline, require
 
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
 def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs a browser: apt-get install chromium")
+    chromium = require("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"]).new_page()
 
@@ -47,3 +44,16 @@ def test_a_part_id_stays_text_and_a_silent_station_shows(tmp_path, page):
         finally:
             station.process.resume()
         expect(page.locator("#connection-lost")).to_be_hidden()
+
+
+def test_logging_in_and_losing_the_token(tmp_path, page):
+    token = flawline("token", "create", "Ana", "--role=viewer", "--data-dir", tmp_path / "data").stdout
+    with configured(tmp_path, top="require_token = true") as station:
+        page.goto(station.url)
+        for typed, shown in [("guess", "#refused"), (token.strip(), "#log-out")]:
+            page.fill("#token", typed)
+            page.click("text=Log in")
+            expect(page.locator(shown)).to_be_visible()
+        assert token.strip() not in page.url + page.evaluate("() => document.cookie")
+        flawline("token", "revoke", "Ana", "--data-dir", tmp_path / "data")
+        expect(page.locator("#token")).to_be_visible()

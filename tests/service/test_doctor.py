@@ -13,7 +13,7 @@ from models.engines import choice
 from service import doctor
 from service.cli.main import app
 from service.cli.serving import DEMO_BUNDLE
-from service.config import GenicamSettings, PoolSettings
+from service.config.station import GenicamSettings, PoolSettings
 from tests.rig.network import require_programs
 
 MODEL = f"[recipe]\nmodel = '{DEMO_BUNDLE}'\n"

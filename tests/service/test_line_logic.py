@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from service.alarms import Alarms
-from service.config import AlarmSettings
+from service.config.station import AlarmSettings
 from service.feed import MOST_BACKLOG, Feed
 from service.history.recent import Told
 from service.line.ledger import standing

@@ -20,6 +20,7 @@ export function follow({ onConnected, onMessage, onLost }) {
       socket.close();
       onLost();
       setTimeout(connect, RETRY_MS);
+      reloadIfLoggedOut();
     }
 
     socket.onopen = onConnected;
@@ -32,6 +33,11 @@ export function follow({ onConnected, onMessage, onLost }) {
   }
 
   connect();
+}
+
+async function reloadIfLoggedOut() {
+  const response = await fetch("/api/v1/recipes", { signal: AbortSignal.timeout(RETRY_MS) }).catch(() => null);
+  if (response?.status === 401) location.reload();
 }
 
 function countdown(ms, onExpiry) {

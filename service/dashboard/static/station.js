@@ -14,6 +14,7 @@ export function showStation(state) {
   setText("model", state.model ?? NOTHING);
   byId("readiness").dataset.well = state.ready;
   byId("trigger").hidden = !state.can_trigger;
+  byId("log-out").hidden = !state.needs_token;
   byId("cameras").replaceChildren(...(state.cameras.length ? state.cameras.map(cameraLamp) : [uploadsOnly()]));
   showAlarms(state);
 }

@@ -1,42 +1,26 @@
-"""The station's config file."""
+"""The keys of the config file."""
 
-import difflib
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    StringConstraints,
-    ValidationError,
-    ValidationInfo,
     model_validator,
 )
-from pydantic_core import ErrorDetails
 
 from camera.genicam.settings import GenicamCamera
 from camera.ring import MAX_SLOTS
 from models.engines.choice import Device, EngineName
-from service.errors import StationError
+from service.config.links import ModbusSettings, MqttSettings, OpcUaSettings, WebhookSettings
+from service.config.values import Certified, Listening, LocalPath, Name, Port, Title
 from service.rules.settings import Rule, Settings, Zone
 
 DEFAULT_PORT = 8000
 DEFAULT_DATA_DIR = Path("flawline-data")
-
-
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return (Path(info.context or "") / path.expanduser()).resolve()
-
-
-LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
-Name = Annotated[str, StringConstraints(pattern=r"^\w[\w .-]{0,63}$")]
-"""Of a camera or a view: it stands in URLs."""
-Title = Annotated[str, StringConstraints(min_length=1, max_length=100)]
 
 
 class CameraSettings(Settings):
@@ -76,6 +60,10 @@ class RecipeSettings(Judging):
     deadline_ms: PositiveFloat | None = None
 
 
+class OtherRecipeSettings(RecipeSettings):
+    views: dict[Name, Judging] = {}
+
+
 class ViewSettings(Judging):
     camera: Name | None = None
     delay_ms: NonNegativeFloat = 0
@@ -84,6 +72,7 @@ class ViewSettings(Judging):
 class LineSettings(Settings):
     parts_per_s: PositiveFloat | None = None
     max_age_ms: PositiveInt = 600_000
+    eject_within_ms: PositiveFloat | None = None
     sync_ms: PositiveFloat = 10
     announce_ms: tuple[NonNegativeFloat, PositiveFloat] | None = None
 
@@ -108,17 +97,27 @@ class AlarmSettings(Settings):
     errors_in_a_row: PositiveInt = 3
 
 
-class StationConfig(Settings):
+class StationConfig(Listening, Certified):
     name: Title = "station"
-    port: int = Field(DEFAULT_PORT, ge=0, le=65535)
+    port: Port = DEFAULT_PORT
+    require_token: bool = False
     data_dir: LocalPath = Field(DEFAULT_DATA_DIR, validate_default=True)
     keep_passes: bool = False
     recipe: RecipeSettings = RecipeSettings()
+    recipes: dict[Annotated[int, Field(ge=2, le=65535)], OtherRecipeSettings] = {}
     cameras: dict[Name, AnyCamera] = {}
     views: dict[Name, ViewSettings] = {}
     line: LineSettings = LineSettings()
     pool: PoolSettings = PoolSettings()
     alarms: AlarmSettings = AlarmSettings()
+    modbus: ModbusSettings | None = None
+    opcua: OpcUaSettings | None = None
+    webhooks: dict[Name, WebhookSettings] = {}
+    mqtt: MqttSettings | None = None
+
+    @property
+    def needs_token(self) -> bool:
+        return self.require_token or not self.host.is_loopback
 
     @property
     def is_hardware_triggered(self) -> bool:
@@ -130,60 +129,15 @@ class StationConfig(Settings):
             raise ValueError('cameras: either all have trigger = "hardware" (or "continuous") or none')
         if self.line.announce_ms and not self.is_hardware_triggered:
             raise ValueError('line.announce_ms: announcements need cameras with trigger = "hardware"')
-        if self.line.parts_per_s and (self.is_hardware_triggered or not self.cameras):
-            raise ValueError("line.parts_per_s: it needs cameras that the station can trigger")
+        for key, value in {
+            "line.parts_per_s": self.line.parts_per_s,
+            "modbus": self.modbus,
+            "opcua": self.opcua,
+        }.items():
+            if value and (self.is_hardware_triggered or not self.cameras):
+                raise ValueError(f"{key}: it needs cameras that the station can trigger")
         return self
 
 
 def _is_wired(camera: AnyCamera) -> bool:
     return isinstance(camera, GenicamSettings) and camera.trigger in ("hardware", "continuous")
-
-
-def read_config(path: Path, overrides: dict[str, Any] | None = None) -> StationConfig:
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise StationError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise StationError(f"{path} is not UTF-8; save it with that encoding") from None
-    except tomllib.TOMLDecodeError as error:
-        hint = "; write a path with backslashes in 'single quotes'" if "\\" in str(error) or "hex" in str(error) else ""
-        raise StationError(f"{path}: {error}{hint}") from None
-    return parse_config(content | (overrides or {}), path)
-
-
-def parse_config(content: dict[str, Any], path: Path = Path("the command line")) -> StationConfig:
-    """Paths in `content` count from the folder that `path` is in."""
-    try:
-        return StationConfig.model_validate(content, context=path.parent)
-    except ValidationError as error:
-        raise StationError("\n".join(f"{path}: {_explain(mistake)}" for mistake in error.errors())) from None
-
-
-def _explain(mistake: ErrorDetails) -> str:
-    keys = [str(key) for key in mistake["loc"]]
-    if keys[:1] == ["cameras"] and len(keys) > 2:
-        del keys[2]  # Pydantic names the kind of source there.
-    match mistake["type"]:
-        case "extra_forbidden":
-            problem = f"unknown key; {_suggest(keys[-1])}"
-        case "missing":
-            problem = "this key is required; add it"
-        case "union_tag_not_found" | "union_tag_invalid":
-            problem = 'set source to "genicam", "replay" or "simulator"'
-        case "string_pattern_mismatch":
-            problem = "a name has up to 64 letters, digits, spaces, dots, dashes and underscores"
-        case "value_error":
-            problem = str(mistake["ctx"]["error"])
-        case _:
-            problem = f"{mistake['msg'].removeprefix('Input ')}, not {mistake['input']!r}"
-    return f"{'.'.join(keys)}: {problem}" if keys else problem
-
-
-def _suggest(key: str) -> str:
-    schema = StationConfig.model_json_schema()
-    known = {name for table in (schema, *schema["$defs"].values()) for name in table.get("properties", ())}
-    if key in known:
-        return "it belongs in another table, see docs/configuration.md"
-    similar = difflib.get_close_matches(key.lower(), known, n=1)
-    return f"did you mean {similar[0]}?" if similar else "docs/configuration.md lists the keys"

@@ -1,0 +1,46 @@
+"""The small changes that travel with verdicts to the disk."""
+
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Executable, bindparam
+
+from service.history import tables
+
+_REMEMBER = tables.memory.insert().prefix_with("OR REPLACE")
+_EJECTION = tables.ejections.insert().prefix_with("OR IGNORE")
+_OWE = tables.owed_results.insert()
+_SETTLE = tables.owed_results.delete().where(tables.owed_results.c.inspection_id == bindparam("id"))
+
+
+class Note(NamedTuple):
+    statement: Executable
+    values: dict[str, Any]
+
+
+class Owed(NamedTuple):
+    inspection_id: str
+    link: str
+    boot: int
+    acquisition_id: int
+    recipe_number: int
+
+
+def remembering(key: str, value: int) -> Note:
+    return Note(_REMEMBER, {"key": key, "value": value})
+
+
+def ejection(inspection_id: str, confirmed_at: datetime) -> Note:
+    return Note(_EJECTION, {"inspection_id": inspection_id, "confirmed_at": confirmed_at})
+
+
+def owing(result: Owed) -> Note:
+    return Note(_OWE, result._asdict())
+
+
+def acknowledged(inspection_id: str) -> Note:
+    return Note(_SETTLE, {"id": inspection_id})
+
+
+def audit_entry(actor: str, action: str, subject: str) -> Note:
+    return Note(tables.audit.insert(), {"at": datetime.now(UTC), "actor": actor, "action": action, "subject": subject})

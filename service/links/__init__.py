@@ -1,0 +1,1 @@
+"""The handshake with a PLC, written once, and the protocols that carry it."""

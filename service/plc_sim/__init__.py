@@ -1,0 +1,1 @@
+"""`flawline plc-sim`: plays a PLC, for commissioning and for tests."""
