@@ -1,6 +1,5 @@
 """What frame ids and a camera's clock say about when a frame was taken. Times are seconds of `time.monotonic`."""
 
-import statistics
 from collections import deque
 
 DRIFT = 5e-4
@@ -50,14 +49,15 @@ class ArrivalClock:
 class TriggerClock:
     """Dates a frame by how the timestamps of earlier frames stood to their software triggers."""
 
-    JITTER_S = 0.001
+    JITTER_S = 0.0001
     MEMORY_S = 10.0
     """After this long, the clocks may have parted by more than lies between two fast parts."""
 
     def __init__(self) -> None:
-        self._lessons: deque[tuple[float, float]] = deque(maxlen=9)
+        self._lessons: deque[tuple[float, float]] = deque(maxlen=16)
 
     def learn(self, timestamp_ns: int, triggered: float) -> None:
+        """`triggered` is from before the trigger was sent, so that no frame is ever dated later than it was."""
         self._lessons.append((triggered, triggered - timestamp_ns / 1e9))
 
     def forget(self) -> None:
@@ -69,6 +69,8 @@ class TriggerClock:
             self._lessons.popleft()
         if timestamp_ns is None or not self._lessons:
             return None
-        exposed = timestamp_ns / 1e9 + statistics.median_high(offset_s for _, offset_s in self._lessons)
-        doubt_s = self.JITTER_S + DRIFT * (now - self._lessons[0][0])
-        return exposed - doubt_s, exposed + doubt_s
+        # The quickest trigger says most.
+        earliest_s, latest_s = (
+            max(offset_s + drift * (now - learned) for learned, offset_s in self._lessons) for drift in (-DRIFT, DRIFT)
+        )
+        return timestamp_ns / 1e9 + earliest_s, timestamp_ns / 1e9 + latest_s + self.JITTER_S

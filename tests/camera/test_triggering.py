@@ -13,7 +13,7 @@ from camera.ring import Ring
 from camera.source import Frame
 from camera.triggering.acquisition import Limits
 from camera.triggering.software import SoftwareTriggered
-from camera.triggering.timing import ArrivalClock, frames_lost
+from camera.triggering.timing import ArrivalClock, TriggerClock, frames_lost
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,16 @@ def test_a_frame_that_was_held_up_keeps_its_time(delays_s, drift):
     for second, delay_s in enumerate([0, *delays_s]):
         dated = clock.date(round((5 + second * (1 + drift)) * 1e9), 100 + second + delay_s)
         assert dated == pytest.approx(100 + second, abs=0.02)
+
+
+@given(st.lists(st.floats(0.0002, 0.02), min_size=1, max_size=10))
+def test_a_frame_from_just_before_a_trigger_is_told_from_its_own_however_slow_triggers_were(latencies_s):
+    clock, fired = TriggerClock(), 100.0
+    for latency_s in latencies_s:
+        clock.learn(round((fired + latency_s - 90) * 1e9), fired)
+        fired += 0.03
+    stray, own = (clock.date(round((fired + lag_s - 90) * 1e9), fired) for lag_s in (-0.0002, min(latencies_s)))
+    assert stray[1] < fired <= own[1]
 
 
 class ClocklessCamera:
