@@ -11,6 +11,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 
+VOTER_IOU = 0.7
+VOTER_SHARE = 0.5
+"""Of the kept box's score. Being relative, it gives the same box at any threshold."""
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Detections:
@@ -76,6 +80,14 @@ def suppress(boxes: Floats, scores: Floats, class_ids: Integers, max_iou: float)
     corner_and_size = np.concatenate([boxes[:, :2], (boxes[:, 2:] - boxes[:, :2]).clip(min=0)], axis=1)
     kept = cv2.dnn.NMSBoxesBatched(corner_and_size.tolist(), scores.tolist(), class_ids.tolist(), 0, max_iou)
     return np.array(kept, np.intp)
+
+
+def vote(kept: Integers, boxes: Floats, scores: Floats, class_ids: Integers) -> Floats:
+    """Each kept box as the mean of the candidates that nearly agree with it, weighted by their scores."""
+    is_alike = (iou(boxes[kept], boxes) >= VOTER_IOU) & (class_ids[kept, None] == class_ids)
+    weights = (is_alike & (scores >= VOTER_SHARE * scores[kept, None])) * scores
+    result: Floats = weights @ boxes / weights.sum(axis=1, keepdims=True).clip(min=1e-9)
+    return result
 
 
 def disagreement(expected: Detections, found: Detections, score_tolerance: float, least_iou: float) -> str | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models import tiling
-from models.detections import Detections, Floats, areas, clip_boxes, suppress
+from models.detections import VOTER_SHARE, Detections, Floats, areas, clip_boxes, suppress, vote
 from models.engines.engine import Engine, EngineError, Outputs, Shape
 from models.images import Pixels
 from models.preprocessing import Layout, Preprocessing
@@ -68,13 +68,18 @@ class Detector:
 
     def _select(self, boxes: Floats, scores: Floats, layout: Layout, tile: int, least_score: float) -> Detections:
         window = layout.tiles[tile].window
-        candidates, class_ids = np.divmod(np.flatnonzero(scores >= least_score), scores.shape[1])
-        unclipped = boxes[candidates] + np.subtract(window[:2] * 2, layout.padding_px * 2, dtype=np.float32)
-        boxes, scores = clip_boxes(unclipped, window), scores[candidates, class_ids]
-        # Other frameworks suppress before they clip, and an imported model must keep what they keep.
-        kept = suppress(unclipped if self._preprocessing.fit else boxes, scores, class_ids, self._nms_iou)
-        kept = kept[areas(boxes[kept]) > 0]
-        return Detections(boxes[kept], scores[kept], self._classes[class_ids[kept]])
+        candidates, class_ids = np.divmod(np.flatnonzero(scores >= VOTER_SHARE * least_score), scores.shape[1])
+        scores = scores[candidates, class_ids]
+        if scores.max(initial=0) < least_score:
+            return Detections.of([], [], [])
+        boxes = boxes[candidates] + np.subtract(window[:2] * 2, layout.padding_px * 2, dtype=np.float32)
+        # An imported model must give its own framework's boxes, which are suppressed unclipped and not averaged.
+        is_imported = self._preprocessing.fit is not None
+        boxes = boxes if is_imported else clip_boxes(boxes, window)
+        kept = suppress(boxes, scores, class_ids, self._nms_iou)
+        kept = kept[scores[kept] >= least_score]
+        boxes = clip_boxes(boxes[kept], window) if is_imported else vote(kept, boxes, scores, class_ids)
+        return Detections(boxes, scores[kept], self._classes[class_ids[kept]])[areas(boxes) > 0]
 
 
 def _join(layout: Layout, tiles: list[Sight]) -> Sight:

@@ -61,6 +61,11 @@ def test_a_batch_gives_what_its_frames_give_alone(detector):
         assert np.allclose(detector(frame, 0.4).detections.boxes, sight.detections.boxes, atol=1)
 
 
+def test_a_box_is_the_same_at_any_threshold(detector):
+    strict, lenient = (detector(ring("dent", "stain").pixels, least).detections for least in (0.5, 0.005))
+    assert len(strict) == 2 and np.allclose(strict.boxes, lenient.boxes[:2], atol=1e-3)
+
+
 @pytest.mark.parametrize("spoiled", Outputs._fields)
 @pytest.mark.parametrize("value", [math.nan, math.inf])
 def test_output_that_is_no_number_is_an_error(spoiled, value):
