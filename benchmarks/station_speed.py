@@ -7,12 +7,11 @@ import json
 import sys
 import time
 
-import aiohttp
 import uvloop
 
 from benchmarks import yolo
 from benchmarks.setting import PEER_INPUT_PX, memory_mb, print_table
-from service.bench.load import closed_loop, open_session, post, scratch_station, serving
+from service.bench.load import Client, closed_loop, scratch_station, serving
 from service.bench.report import spread
 
 SECONDS = 10
@@ -44,7 +43,7 @@ def _url(server):
 
 def _capacity(server, bodies):
     for _ in range(600):
-        with contextlib.suppress(aiohttp.ClientConnectorError):
+        with contextlib.suppress(ConnectionRefusedError):
             uvloop.run(closed_loop(_url(server), bodies, max(CLIENTS), 3))
             break
         time.sleep(0.1)
@@ -58,17 +57,19 @@ def _ms(replies):
 
 async def _open_loop(url, bodies, parts_per_s):
     """Parts come at their pace whatever the station does, and each is timed from when it was due."""
-    async with open_session() as session, asyncio.TaskGroup() as group:
+    client = Client(url)
+    async with asyncio.TaskGroup() as group:
         started, replies = time.monotonic(), []
 
         async def send(body, due):
-            replies.append(await post(session, url, body, due))
+            replies.append(await client.post(body, due))
 
         for number, body in zip(range(round(SECONDS * parts_per_s)), itertools.cycle(bodies)):
             due = started + number / parts_per_s
             while time.monotonic() < due:
                 await asyncio.sleep(max(0.001, due - time.monotonic()))
             group.create_task(send(body, due))
+    client.close()
     return replies
 
 

@@ -4,9 +4,8 @@ import asyncio
 import os
 import sys
 
+import aiohttp
 import uvloop
-
-from service.bench.load import open_session
 
 QUERY_EVERY_S = 0.1
 
@@ -18,7 +17,7 @@ async def listen(socket):
 
 
 async def main(url, screens):
-    async with open_session() as session, asyncio.TaskGroup() as group:
+    async with aiohttp.ClientSession() as session, asyncio.TaskGroup() as group:
         for _ in range(screens):
             group.create_task(listen(await session.ws_connect(f"{url}/api/v1/live")))
         print(url, flush=True)

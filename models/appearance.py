@@ -98,14 +98,17 @@ class Product(BaseModel, frozen=True, extra="forbid"):
         )
 
     @cached_property
-    def _whitening(self) -> tuple[Floats, Floats]:
-        axes = np.array(self.axes)
-        others = (np.eye(len(self.centre)) - axes.T @ axes) / self.other_spread
-        return np.array(self.centre), others + axes.T / self.spreads @ axes
+    def _arrays(self) -> tuple[Floats, Floats, Floats]:
+        """The last holds what a squared length along each axis adds to the squared distance."""
+        weights = 1 / np.square(self.spreads) - 1 / self.other_spread**2
+        return np.array(self.centre), np.array(self.axes).T, weights
 
     def distances(self, embeddings: Floats) -> Floats:
-        centre, whitening = self._whitening
-        result: Floats = np.linalg.norm((embeddings - centre) @ whitening, axis=-1)
+        centre, axes, weights = self._arrays
+        offsets = embeddings - centre
+        result: Floats = (
+            abs(np.vecdot(offsets, offsets) / self.other_spread**2 + np.square(offsets @ axes) @ weights) ** 0.5
+        )
         return result
 
     def fault(self, embedding: Floats) -> str | None:

@@ -55,20 +55,23 @@ class Detections:
 
 
 def areas(boxes: Floats) -> Floats:
-    result: Floats = (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(axis=-1)
+    sides = np.maximum(boxes[..., 2:] - boxes[..., :2], 0)
+    result: Floats = sides[..., 0] * sides[..., 1]
     return result
 
 
 def clip_boxes(boxes: Floats, window: Sequence[float]) -> Floats:
     left, top, right, bottom = window
-    return boxes.clip(np.array([left, top] * 2, boxes.dtype), np.array([right, bottom] * 2, boxes.dtype))
+    least, most = np.array([[left, top] * 2, [right, bottom] * 2], boxes.dtype)
+    result: Floats = np.minimum(np.maximum(boxes, least), most)
+    return result
 
 
 def iou(first: Floats, second: Floats) -> Floats:
     """(n, 4) and (m, 4) to (n, m)."""
     a, b = first[:, None], second[None]
     shared = areas(np.concatenate([np.maximum(a[..., :2], b[..., :2]), np.minimum(a[..., 2:], b[..., 2:])], axis=-1))
-    result: Floats = shared / (areas(a) + areas(b) - shared).clip(min=1e-9)
+    result: Floats = shared / np.maximum(areas(a) + areas(b) - shared, 1e-9)
     return result
 
 
@@ -86,7 +89,7 @@ def vote(kept: Integers, boxes: Floats, scores: Floats, class_ids: Integers) -> 
     """Each kept box as the mean of the candidates that nearly agree with it, weighted by their scores."""
     is_alike = (iou(boxes[kept], boxes) >= VOTER_IOU) & (class_ids[kept, None] == class_ids)
     weights = (is_alike & (scores >= VOTER_SHARE * scores[kept, None])) * scores
-    result: Floats = weights @ boxes / weights.sum(axis=1, keepdims=True).clip(min=1e-9)
+    result: Floats = weights @ boxes / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
     return result
 
 

@@ -1,5 +1,6 @@
 """From frames to their detections, through any engine."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -51,7 +52,7 @@ class Detector:
         for places in by_shape.values():
             for start in range(0, len(places), self.batch):
                 batch = places[start : start + self.batch]
-                outputs, model_s = self._infer(np.stack([cuts[frame][tile] for frame, tile in batch]))
+                outputs, model_s = self._infer(np.array([cuts[frame][tile] for frame, tile in batch]))
                 for (frame, tile), boxes, scores, embedding in zip(batch, *outputs, strict=True):
                     found = self._select(boxes, scores, layouts[frame], tile, least_score)
                     seen[frame].append(Sight(found, embedding, model_s / len(batch)))
@@ -62,7 +63,7 @@ class Detector:
         outputs = self.engine(images)
         model_s = time.perf_counter() - started
         # NaN is below every threshold, so it would look like a flawless part.
-        if not all(np.isfinite(output).all() for output in outputs):
+        if not all(math.isfinite(output.sum()) for output in outputs):
             raise EngineError("the model's output is not a number")
         return outputs, model_s
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import simplejpeg
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from models import jpeg
 from models.errors import ImageError, ImageTooLargeError
 
 Pixels = NDArray[np.uint8]
@@ -38,8 +38,11 @@ def find_images(folder: Path) -> list[Path]:
 
 def read_header(source: Path | bytes) -> tuple[tuple[int, int], str]:
     """The (width, height) that `read_image` will give, and a suffix that fits the format."""
+    if isinstance(source, bytes) and (header := jpeg.plain_header(source, MAX_PIXELS)):
+        return header.size, ".jpeg"
     with _opened(source) as image:
-        is_turned = _orientation(image) in (5, 6, 7, 8)
+        # The base class's method, because PNG's own decodes every pixel to look for a late EXIF block.
+        is_turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
         # Pillow has already swapped a TIFF's sides.
         size = (image.height, image.width) if is_turned and image.format != "TIFF" else image.size
         return size, f".{image.format}".lower()
@@ -49,12 +52,13 @@ def image_size(source: Path | bytes) -> tuple[int, int]:
     return read_header(source)[0]
 
 
-def read_image(source: Path | bytes, bit_depth: int = 16) -> Pixels:
+def read_image(source: Path | bytes, bit_depth: int = 16, is_colour_needed: bool = True) -> Pixels:
     """Decodes a whole image, upright. Of a 16-bit grey file, the top 8 of the lowest `bit_depth` bits are kept."""
-    with _opened(source) as image:
-        is_jpeg = image.format in ("JPEG", "MPO") and image.mode != "CMYK"
-        if is_jpeg and (pixels := _decode_jpeg(source, image.mode)) is not None and _orientation(image) == 1:
+    with _explained(source):
+        content = source if isinstance(source, bytes) else source.read_bytes()
+        if (pixels := jpeg.decode_plain(content, MAX_PIXELS, is_colour_needed)) is not None:
             return pixels
+    with _opened(source) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if _is_deep(image):
             return np.asarray((np.asarray(image) >> (bit_depth - 8)).clip(0, 255), np.uint8)
@@ -86,31 +90,13 @@ def encode_image(pixels: Pixels, suffix: str = ".png") -> bytes:
     return cv2.imencode(suffix, pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
-def _decode_jpeg(source: Path | bytes, mode: str) -> Pixels | None:
-    """Twice as fast as Pillow, which also paints over damaged data without a word. None leaves the file to Pillow."""
-    content = source if isinstance(source, bytes) else source.read_bytes()
-    try:
-        pixels: Pixels = simplejpeg.decode_jpeg(content, "GRAY" if mode == "L" else "RGB", strict=True)
-    except ValueError as error:
-        if any(damage in str(error).lower() for damage in ("premature", "bad huffman", "instead of rst")):
-            raise
-        return None  # Such as padding before a marker, which many cameras write.
-    return pixels[..., 0] if mode == "L" else pixels
-
-
-def _orientation(image: Image.Image) -> object:
-    # The base class's method, because PNG's own decodes every pixel to look for a late EXIF block.
-    return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
-
-
 def _is_deep(image: Image.Image) -> bool:
     return image.mode.startswith("I")
 
 
 @contextmanager
 def _opened(source: Path | bytes) -> Iterator[Image.Image]:
-    name = "the image" if isinstance(source, bytes) else str(source)
-    try:
+    with _explained(source) as name:
         if (len(source) if isinstance(source, bytes) else source.stat().st_size) == 0:
             raise ImageError(f"{name} is empty")
         # Given a path, Pillow maps an uncompressed TIFF into memory and then turns it wrongly.
@@ -125,7 +111,14 @@ def _opened(source: Path | bytes) -> Iterator[Image.Image]:
             if image.mode == "F":
                 raise ImageError(f"{name} has floating-point pixels; save it with 8 or 16 bits")
             yield image
+
+
+@contextmanager
+def _explained(source: Path | bytes) -> Iterator[str]:
+    name = "the image" if isinstance(source, bytes) else str(source)
+    try:
+        yield name
     except UnidentifiedImageError:
         raise ImageError(f"{name} is not a readable {', '.join(FORMATS[:-1])} or {FORMATS[-1]} file") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:  # Pillow's ways to say "damaged".
+    except (OSError, SyntaxError, ValueError, EOFError) as error:  # The decoders' ways to say "damaged".
         raise ImageError(f"{name} is cut off or can't be read: {error}") from None

@@ -1,5 +1,6 @@
 """From a frame to the network's input, which is to look as it did in training."""
 
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import cv2
@@ -9,7 +10,7 @@ from pydantic import BaseModel, Field, PositiveInt
 
 from models import tiling
 from models.detections import Floats
-from models.images import Pixels, to_channels
+from models.images import Pixels, read_image, to_channels
 from models.tiling import STRIDE
 
 Resize = Literal["letterbox", "stretch", "sides", "none"]
@@ -79,6 +80,9 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
     """Where the graph takes no more images than this at once."""
     fit: Fit | None = None
     """In place of the scale and the tiles."""
+
+    def read(self, source: Path | bytes) -> Pixels:
+        return read_image(source, self.bit_depth, is_colour_needed=self.channels == 3)
 
     def cut(self, pixels: Pixels) -> tuple[Layout, list[Pixels]]:
         """Tiles of one shape, (height, width, channels). The frame is first stretched to whole strides."""

@@ -28,14 +28,29 @@ class OpenVinoEngine:
             self._special = {}
             if usual_shape and model.is_dynamic():
                 model.reshape(list(usual_shape))
-                self._special[usual_shape] = core.compile_model(model, "CPU", settings).create_infer_request()
+                self._special[usual_shape] = _FixedRequest(core.compile_model(model, "CPU", settings))
         except RuntimeError as error:
             raise EngineError(f"OpenVINO can't load {graph}: {error}") from error
 
     def __call__(self, images: Pixels) -> Outputs:
-        request = self._special.get(images.shape, self._general)
         try:
-            outputs = request.infer(images)
+            if special := self._special.get(images.shape):
+                return special(images)
+            outputs = self._general.infer(images)
         except RuntimeError as error:
             raise EngineError(f"OpenVINO failed: {error}") from error
         return Outputs(*(outputs[name] for name in Outputs._fields))
+
+
+class _FixedRequest:
+    """With its tensors looked up once, because for a small graph the look-ups cost a tenth of the time."""
+
+    def __init__(self, compiled: openvino.CompiledModel) -> None:
+        self._request = compiled.create_infer_request()
+        self._input = self._request.get_input_tensor().data
+        self._outputs = [self._request.get_tensor(name) for name in Outputs._fields]
+
+    def __call__(self, images: Pixels) -> Outputs:
+        self._input[...] = images
+        self._request.infer(share_outputs=True)
+        return Outputs(*(tensor.data.copy() for tensor in self._outputs))

@@ -1,22 +1,50 @@
-"""Takes the images out of a request."""
+"""Takes the images, and what is said about their part, out of a request."""
 
 from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field, Json, ValidationError
 from starlette.datastructures import UploadFile
 
 from models.errors import ImageError, ImageTooLargeError
 from service.errors import RefusalError
+from service.line.part import Metadata, Part
 from service.pictures import Upload
+from service.verdict import PartId
+
+KEY_MEANING = "A repeated request gets the first one's verdict."
+
+
+class UploadQuery(Part, frozen=True):
+    metadata: Json[Metadata] = Field(default_factory=dict, description="A JSON object.")
+    idempotency_key: PartId | None = Field(None, alias="Idempotency-Key", description=KEY_MEANING)
+
 
 _FILE = {"type": "string", "format": "binary"}
-REQUEST_BODY = {
+UPLOAD_SPEC = {
+    "parameters": [
+        {"name": name, "in": "header" if name == "Idempotency-Key" else "query", "schema": schema}
+        for name, schema in UploadQuery.model_json_schema()["properties"].items()
+        if name != "metadata"
+    ]
+    + [{"name": "metadata", "in": "query", "content": {"application/json": {"schema": {"type": "object"}}}}],
     "requestBody": {
         "required": True,
         "content": {
             "application/octet-stream": {"schema": _FILE},
             "multipart/form-data": {"schema": {"type": "object", "properties": {"image": _FILE}}},
         },
-    }
+    },
 }
+
+
+def read_query(request: Request) -> UploadQuery:
+    """In one step. FastAPI's way, parameter by parameter, took a third of the station's time for each part."""
+    try:
+        return UploadQuery.model_validate(
+            {**request.query_params, "Idempotency-Key": request.headers.get("idempotency-key")}
+        )
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
 
 
 async def read_uploads(request: Request, views: list[str]) -> dict[str, Upload]:

@@ -1,21 +1,22 @@
 """The calls that a PLC makes."""
 
 import zlib
+from collections.abc import Iterable
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
-from pydantic import Field, Json, model_validator
+from pydantic import model_validator
 from pydantic_core import from_json
 
 from service.api.common import REFUSALS, Refusal, json_response, station_of
-from service.api.uploads import REQUEST_BODY, read_uploads
+from service.api.uploads import KEY_MEANING, UPLOAD_SPEC, read_query, read_uploads
 from service.line.line import Answer
-from service.line.part import Metadata, Part, PartDetails
+from service.line.part import Part, PartDetails
 from service.verdict import PartId, Verdict
 
 router = APIRouter(prefix="/api/v1", tags=["verdicts"], responses=REFUSALS)
 
-IdempotencyKey = Annotated[PartId | None, Header(description="A repeated request gets the first one's verdict.")]
+IdempotencyKey = Annotated[PartId | None, Header(description=KEY_MEANING)]
 
 
 class Trigger(PartDetails, frozen=True):
@@ -30,34 +31,28 @@ class Announcement(Trigger, frozen=True):
     part_id: PartId
 
 
-class UploadQuery(PartDetails, frozen=True):
-    metadata: Json[Metadata] = Field(default_factory=dict, description="A JSON object.")
-
-
-@router.post("/inspections", response_model=Verdict, openapi_extra=REQUEST_BODY)
-async def inspect_image(
-    request: Request, query: Annotated[UploadQuery, Query()], idempotency_key: IdempotencyKey = None
-) -> Response:
+@router.post("/inspections", response_model=Verdict, openapi_extra=UPLOAD_SPEC)
+async def inspect_image(request: Request) -> Response:
     """Judge an image, sent raw or as multipart. A recipe with several views takes one field for each."""
-    station = station_of(request)
+    station, query = station_of(request), read_query(request)
     uploads = await read_uploads(request, list(station.recipe.views))
     # A counter that wraps can repeat both id and key, but not the picture.
-    pictures = "".join(f":{zlib.crc32(upload.content):08x}" for upload in uploads.values()) if idempotency_key else ""
-    part = _part(query, idempotency_key, pictures)
+    pictures = (f":{zlib.crc32(upload.content):08x}" for upload in uploads.values())
+    part = _keyed(query, query.idempotency_key, pictures)
     return _told(await station.inspect_upload(part, uploads), part.part_id)
 
 
 @router.post("/triggers", response_model=Verdict)
 async def trigger(request: Request, body: Trigger | None = None, idempotency_key: IdempotencyKey = None) -> Response:
     """Photograph a part with the station's cameras, and judge it."""
-    part = _part(body or Trigger(), idempotency_key)
+    part = _keyed(Part(**dict(body or {})), idempotency_key)
     return _told(await station_of(request).trigger(part), part.part_id)
 
 
 @router.post("/announcements", status_code=202)
 async def announce(request: Request, body: Announcement) -> Refusal:
     """Name the part whose hardware trigger comes next. Ask the reject API for its verdict."""
-    station_of(request).assembler.announce(_part(body))
+    station_of(request).assembler.announce(Part(**dict(body)))
     return Refusal(part_id=body.part_id, reasons=["the part's inspection is under way"])
 
 
@@ -76,9 +71,10 @@ async def part_verdict(
     return json_response(await station_of(request).line.verdict_of(part_id, max_age_ms, wait_ms / 1000))
 
 
-def _part(details: PartDetails, key: str | None = None, pictures: str = "") -> Part:
-    named = {"part_id": details.part_id or key, "idempotency_key": key and key + pictures}
-    return Part.model_validate(dict(details) | named)
+def _keyed(part: Part, key: str | None, pictures: Iterable[str] = ()) -> Part:
+    if key is None:
+        return part
+    return part.model_copy(update={"part_id": part.part_id or key, "idempotency_key": key + "".join(pictures)})
 
 
 def _told(answer: Answer, part_id: str | None) -> Response:

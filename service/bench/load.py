@@ -10,8 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
-
-import aiohttp
+from urllib.parse import urlsplit
 
 from service.errors import StationError
 
@@ -48,16 +47,29 @@ def scratch_station(arguments: Sequence[object], disk: Path) -> Iterator[Served]
             yield served
 
 
-def open_session() -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar())
+class Client:
+    """HTTP for POSTs alone. It shares the cores with the station, and a full client would take a fifth of them."""
 
+    def __init__(self, url: str) -> None:
+        self._url = urlsplit(url)
+        self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
 
-async def post(session: aiohttp.ClientSession, url: str, body: bytes, since: float) -> Reply:
-    async with session.post(url, data=body) as response:
-        content = await response.read()
-    if response.status != 200:
-        raise StationError(f"the station refused an image: {content.decode()}")
-    return Reply(time.monotonic() - since, response.headers.get("Server-Timing", ""), content)
+    async def post(self, body: bytes, since: float) -> Reply:
+        url = self._url
+        reader, writer = self._idle.pop() if self._idle else await asyncio.open_connection(url.hostname, url.port)
+        head = f"POST {url.path} HTTP/1.1\r\nHost: {url.netloc}\r\nContent-Length: {len(body)}\r\n\r\n"
+        writer.writelines([head.encode(), body])
+        status, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().lower().strip().split("\r\n")
+        headers = dict(line.split(": ", 1) for line in lines)
+        content = await reader.readexactly(int(headers["content-length"]))
+        self._idle.append((reader, writer))
+        if " 200 " not in status:
+            raise StationError(f"the station refused an image: {content.decode()}")
+        return Reply(time.monotonic() - since, headers.get("server-timing", ""), content)
+
+    def close(self) -> None:
+        for _, writer in self._idle:
+            writer.close()
 
 
 async def closed_loop(url: str, bodies: Sequence[bytes], clients: int, seconds: float) -> tuple[list[Reply], float]:
@@ -65,10 +77,10 @@ async def closed_loop(url: str, bodies: Sequence[bytes], clients: int, seconds: 
     replies: list[Reply] = []
     next_body, started = itertools.cycle(bodies), time.monotonic()
 
-    async def client(session: aiohttp.ClientSession) -> None:
-        while (sent := time.monotonic()) < started + seconds:
-            replies.append(await post(session, url, next(next_body), sent))
+    async def keep_sending() -> None:
+        with contextlib.closing(Client(url)) as client:
+            while (sent := time.monotonic()) < started + seconds:
+                replies.append(await client.post(next(next_body), sent))
 
-    async with open_session() as session:
-        await asyncio.gather(*(client(session) for _ in range(clients)))
+    await asyncio.gather(*(keep_sending() for _ in range(clients)))
     return replies, len(replies) / (time.monotonic() - started)

@@ -29,7 +29,7 @@ def open_database(path: Path) -> Engine:
     try:
         with engine.begin() as config.attributes["connection"]:
             # The driver begins no transaction for DDL, and half a migration would never open again.
-            config.attributes["connection"].exec_driver_sql("BEGIN IMMEDIATE")
+            config.attributes["connection"].exec_driver_sql("BEGIN")
             command.upgrade(config, "head")
     except CommandError:
         raise StationError(f"{path} was written by a newer Flawline; upgrade this one") from None

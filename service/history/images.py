@@ -15,6 +15,8 @@ from service.pictures import Picture
 
 MOST_WAITING = 2000
 MOST_WAITING_BYTES = 512 * 2**20
+GATHER_S = 0.02
+"""Writing at once would compete for the interpreter with the very answer that the image belongs to."""
 RESERVED_BYTES = 512 * 2**20
 """Free disk that images leave to the record."""
 
@@ -58,7 +60,10 @@ class ImageStore:
         self._thread.join(10)
 
     def _write_all(self) -> None:
+        was_idle = True
         for name in iter(self._names.get, None):
+            if was_idle:
+                time.sleep(GATHER_S)
             try:
                 self._write(name, self._waiting[name])
                 self._is_failing = False
@@ -68,6 +73,7 @@ class ImageStore:
                     log.warning("images are not being kept: %s", error)
                 self._is_failing = True
             self._done_bytes += _size(self._waiting.pop(name))
+            was_idle = self._names.empty()
 
     def _write(self, name: str, content: bytes | Pixels) -> None:
         path = self._data_dir / name

@@ -38,7 +38,8 @@ class Line:
         """For the next part. One that is under way keeps its own."""
         self._pool, self._ledger, self._proof = pool, ledger, proof
         self._listener, self._keeps_passes = listener, keeps_passes
-        self._under_way: dict[str, dict[Inspection, asyncio.Task[Answer]]] = defaultdict(dict)
+        self._under_way: dict[str, dict[Inspection, asyncio.Task[None]]] = defaultdict(dict)
+        self._askers: dict[Inspection, list[asyncio.Future[Answer]]] = defaultdict(list)
 
     def open(self, part: Part, deadline_s: float, elapsed_s: float = 0) -> Inspection:
         inspection = Inspection(part, self.recipe, deadline_s, elapsed_s)
@@ -61,7 +62,9 @@ class Line:
 
     def answer(self, inspection: Inspection) -> asyncio.Future[Answer]:
         """Call it before the loop turns again after `open`."""
-        return asyncio.shield(self._under_way[inspection.part_id][inspection])
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._askers[inspection].append(answer)
+        return answer
 
     async def inspect_once(self, part: Part, start: Callable[[], Inspection]) -> Answer:
         """Calls `start` unless this request has been made before."""
@@ -91,24 +94,35 @@ class Line:
         if self._under_way:
             await asyncio.wait([task for tasks in self._under_way.values() for task in tasks.values()])
 
-    async def _conclude(self, inspection: Inspection) -> Answer:
+    async def _conclude(self, inspection: Inspection) -> None:
         try:
             judgement = self._proof.review(inspection.part, await inspection.decided)
             # A damaged upload is refused and leaves no record, unless an earlier part's verdict needs hiding.
             if inspection.unreadable and not self._shares_its_id(inspection):
                 self._ledger.withdraw(inspection)
-                return Answer("", {}, inspection.unreadable)
+                self._tell(inspection, Answer("", {}, inspection.unreadable))
+                return
             verdict = inspection.verdict(judgement, keeps_images=self._keeps_passes or judgement.outcome != "pass")
             entry = await self._ledger.record(inspection, verdict)
             inspection.stages_s["total"] = time.monotonic() - inspection.arrived
+            answer = Answer(entry.answer, inspection.stages_s, inspection.unreadable)
+            self._tell(inspection, answer)
+            await asyncio.sleep(0)  # The callers go first, and the bookkeeping after them.
+            self._tell(inspection, answer)
             self._listener(inspection, entry.verdict, entry.answer)
-            return Answer(entry.answer, inspection.stages_s, inspection.unreadable)
         finally:
+            for asker in self._askers.pop(inspection, ()):
+                asker.cancel()
             for picture in inspection.pictures.values():
                 picture.release()
             del self._under_way[inspection.part_id][inspection]
             if not self._under_way[inspection.part_id]:
                 del self._under_way[inspection.part_id]
+
+    def _tell(self, inspection: Inspection, answer: Answer) -> None:
+        for asker in self._askers.pop(inspection, ()):
+            if not asker.done():
+                asker.set_result(answer)
 
     def _shares_its_id(self, inspection: Inspection) -> bool:
         return len(self._under_way[inspection.part_id]) > 1 or self._ledger.standing(inspection.part_id) is not None

@@ -7,7 +7,7 @@ from models.bundle import Bundle
 from models.cores import usable_cores
 from models.engines.choice import Wish, load_detector
 from models.errors import ModelError
-from models.images import find_images, read_image
+from models.images import find_images
 from service.inspector import Subject, inspect
 from service.recipe import View
 from service.verdict import Judgement
@@ -20,7 +20,7 @@ def inspect_files(bundle: Bundle, paths: Sequence[Path]) -> Iterator[tuple[Path,
     detector, _ = load_detector(bundle, Wish(usable_cores()))
     for file in files:
         try:
-            pixels = read_image(file, bundle.manifest.preprocessing.bit_depth)
+            pixels = bundle.manifest.preprocessing.read(file)
             yield file, inspect([Subject(pixels, view)], detector)[0].judgement
         except ModelError as error:
             yield file, Judgement.error("request", str(error))

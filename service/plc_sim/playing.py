@@ -8,7 +8,6 @@ from typing import Literal
 
 import aiohttp
 
-from service.bench.load import open_session
 from service.errors import StationError
 from service.plc_sim import clients
 from service.plc_sim.clients import Exchange, Target
@@ -68,7 +67,7 @@ class Player:
 
     async def _play_rest(self) -> None:
         url = f"http://{self.target.host}:{self.target.port}/api/v1"
-        async with open_session() as session:
+        async with aiohttp.ClientSession() as session:
             if self.target.token:
                 session.headers["Authorization"] = f"Bearer {self.target.token}"
             for number in range(1, self.tally.parts + 1):

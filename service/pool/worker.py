@@ -73,7 +73,7 @@ class WorkerJob:
         if isinstance(picture, FrameRef):
             return Subject(self.rings[view.camera].read(picture), view, view.camera)
         try:
-            return Subject(read_image(picture, view.bundle.manifest.preprocessing.bit_depth), view)
+            return Subject(view.bundle.manifest.preprocessing.read(picture), view)
         except ImageError as error:
             return Result(Judgement.error("request", str(error)), {}, is_unreadable=True)
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from models.errors import ImageError
-from models.images import encode_image, image_size, read_image
+from models.images import encode_image, image_size, read_image, to_channels
 from tests.pictures import ring
 
 COLOURED = np.dstack([ring(seed=seed).pixels[:96, :128] for seed in range(3)])
@@ -23,6 +23,15 @@ def test_a_jpeg_reads_as_a_viewer_shows_it(mode, orientation, padding):
     expected = ImageOps.exif_transpose(Image.open(file)).convert("L" if mode == "L" else "RGB")
     content = file.getvalue()[:-2] + padding + file.getvalue()[-2:]
     assert np.array_equal(read_image(content), expected) and image_size(content) == expected.size
+
+
+@pytest.mark.parametrize("subsampling", [0, 1, 2])
+@pytest.mark.parametrize("is_progressive", [False, True])
+def test_a_jpeg_without_exif_reads_the_same_and_its_grey_is_its_brightness(subsampling, is_progressive):
+    Image.fromarray(COLOURED).save(file := io.BytesIO(), "JPEG", subsampling=subsampling, progressive=is_progressive)
+    colour, grey = (read_image(file.getvalue(), is_colour_needed=is_needed) for is_needed in (True, False))
+    assert np.array_equal(colour, Image.open(file)) and image_size(file.getvalue()) == (128, 96)
+    assert abs(to_channels(colour, 1).astype(int) - grey).mean() < 0.1
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
