@@ -1,6 +1,8 @@
 """GigE Vision over the test rig, in a network namespace (run as root, or under `unshare -rn`)"""
 
 import asyncio
+import itertools
+import statistics
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +19,7 @@ from tests.running import configured, wait_until
 
 PARTS, FAULT_SHARE = 10_000, 0.01
 RECONNECTS = 200
-SECONDS = 4
+ROUNDS, SECONDS = 5, 2
 
 
 def run(setting):
@@ -38,21 +40,29 @@ def alignment(folder):
 def streaming(_):
     """The camera is as fast as it can be, and its process shares the cores."""
     rows = []
-    for _ in range(3):
-        with FakeCamera("A", size=(1920, 1080), frames_per_s=100_000):
-            bare = _bare_frames_per_s()
-        with FakeCamera("A", size=(1920, 1080), frames_per_s=100_000):
-            ours = uvloop.run(_ring_frames_per_s())
-        rows.append({"1080p Mono8, harvesters alone": bare, "into the ring": ours, "share": ours / bare})
+    for packet_bytes in (1500, 8000):
+        rates = {_bare_frames_per_s: [], _ring_frames_per_s: []}
+        for _, (receive, own) in itertools.product(range(ROUNDS), rates.items()):
+            with FakeCamera("A", size=(1920, 1080), frames_per_s=100_000):
+                own.append(receive(packet_bytes))
+        bare, ours = map(statistics.median, rates.values())
+        rows.append(
+            {
+                "1080p Mono8, packet bytes": packet_bytes,
+                "harvesters alone": bare,
+                "into the ring": ours,
+                "share": ours / bare,
+            }
+        )
     print_table(rows)
 
 
-def _bare_frames_per_s():
+def _bare_frames_per_s(packet_bytes):
     with Harvester() as harvester:
         harvester.add_file(str(build_producer()))
         harvester.update()
         with harvester.create() as acquirer:
-            acquirer.remote_device.node_map.GevSCPSPacketSize.value = 8000
+            acquirer.remote_device.node_map.GevSCPSPacketSize.value = packet_bytes
             acquirer.num_buffers = 16
             acquirer.start()
             frames, started = 0, time.monotonic()
@@ -63,9 +73,15 @@ def _bare_frames_per_s():
             return frames / (time.monotonic() - started)
 
 
-async def _ring_frames_per_s():
+def _ring_frames_per_s(packet_bytes):
+    return uvloop.run(_receive(packet_bytes))
+
+
+async def _receive(packet_bytes):
     """Through the camera's process and into the station's hands."""
-    settings = GenicamSettings(trigger="continuous", producers=[build_producer()], features={"GevSCPSPacketSize": 8000})
+    settings = GenicamSettings(
+        trigger="continuous", producers=[build_producer()], features={"GevSCPSPacketSize": packet_bytes}
+    )
     link, arrivals = CameraLink("A", settings, 8, Metrics([])), []
 
     def count(_, frame):

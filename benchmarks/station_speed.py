@@ -14,7 +14,7 @@ from benchmarks.setting import PEER_INPUT_PX, memory_mb, print_table
 from service.bench.load import Client, closed_loop, scratch_station, serving
 from service.bench.report import spread
 
-SECONDS = 10
+SECONDS = 6
 CLIENTS = (1, 4, 16)
 OVERLOAD_DEADLINE_MS = 250
 WATCHERS = 20
@@ -62,7 +62,8 @@ async def _open_loop(url, bodies, parts_per_s):
         started, replies = time.monotonic(), []
 
         async def send(body, due):
-            replies.append(await client.post(body, due))
+            with contextlib.suppress(ConnectionError):
+                replies.append(await client.post(body, due))
 
         for number, body in zip(range(round(SECONDS * parts_per_s)), itertools.cycle(bodies)):
             due = started + number / parts_per_s
@@ -88,6 +89,7 @@ def _overloaded(station, bodies, capacity):
     useful = sum(json.loads(reply.content)["verdict"] != "error" for reply in replies) / seconds
     return {
         "3x load: answered a second": len(replies) / seconds,
+        "unanswered": round(SECONDS * 3 * capacity) - len(replies),
         "inspected a second": useful,
         "of the peak": useful / capacity,
         "slowest answer, ms": _ms(replies)["max"],

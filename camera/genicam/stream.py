@@ -99,8 +99,8 @@ class GenicamStream:
             yield self._reader.read(buffer)
         finally:
             with self._using_driver("the stream broke"):
-                # Cleared, so that no fault of a driver can show this part's pixels in a later frame.
-                self._data_stream.module.queue_buffer(buffer, clear_buffer=True)
+                # Clearing it would cost as much as the copy, and a frame with a gap is flagged and never used.
+                self._data_stream.module.queue_buffer(buffer, clear_buffer=False)
 
     def check(self) -> None:
         with self._using_driver(_NO_ANSWER):

@@ -73,7 +73,10 @@ class Acquisition(ABC):
         if frame.pixels is None:
             return self._drop("incomplete", "the frame arrived incomplete")
         # A live sensor's noise never repeats. The sum sees every pixel, and is far quicker than a hash of them all.
-        fingerprint = (cv2.sumElems(frame.pixels), zlib.crc32(frame.pixels[::16].tobytes()))
+        fingerprint = (
+            cv2.sumElems(frame.pixels),
+            zlib.crc32(frame.pixels[:: max(1, len(frame.pixels) // 16)].tobytes()),
+        )
         is_frozen, self._last_fingerprint = fingerprint == self._last_fingerprint, fingerprint
         if is_frozen and self._limits.refuses_frozen:
             return self._drop("frozen", "frozen: the frame is the same as the one before")

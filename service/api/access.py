@@ -1,4 +1,4 @@
-"""Holds each request against the roles. A route without a rule is open to nobody."""
+"""Holds each request against the roles. Where tokens are required, a route without a rule is open to nobody."""
 
 from fastapi import HTTPException, WebSocketException
 from fastapi.requests import HTTPConnection
@@ -53,7 +53,8 @@ def actor_of(connection: HTTPConnection) -> str:
 
 
 async def authorize(connection: HTTPConnection) -> None:
-    roles = RULES.get(f"{connection.scope.get('method', 'WS')} {connection.scope['route'].path}", frozenset())
+    path = connection.scope["route"].path if "route" in connection.scope else connection.scope["path"]
+    roles = RULES.get(f"{connection.scope.get('method', 'WS')} {path}", frozenset())
     if roles is PUBLIC or ((user := user_of(connection)) and user.role in roles):
         return
     if connection.scope["type"] == "websocket":

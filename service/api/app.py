@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Route
 
 from models.errors import ImageError
 from service.api import history, live, operation, pages, status, verdicts
@@ -28,7 +29,7 @@ def create_app(station: Station) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="Flawline",
         version=version("flawline"),
-        dependencies=[Depends(authorize)],
+        dependencies=[Depends(authorize)] if station.config.needs_token else None,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -36,11 +37,18 @@ def create_app(station: Station) -> FastAPI:
     app.state.station = station
     for router in ROUTERS:
         app.include_router(router)
+    # The same route once more, ahead of FastAPI's own routing, which would add a tenth to a small upload's time.
+    app.router.routes.insert(0, Route("/api/v1/inspections", _inspect_image, methods=["POST"]))
     app.mount("/static", StaticFiles(directory=pages.DASHBOARD))
     app.add_middleware(Guard, is_open=not station.config.needs_token)
     for error in (RefusalError, HTTPException, RequestValidationError, ImageError, ClientDisconnect, Exception):
         app.add_exception_handler(error, _refuse)
     return app
+
+
+async def _inspect_image(request: Request) -> Response:
+    await authorize(request)
+    return await verdicts.inspect_image(request)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -1,6 +1,7 @@
 """Runs a station behind its API, until SIGINT or SIGTERM."""
 
 import gc
+import resource
 import signal
 import socket
 import sys
@@ -21,6 +22,9 @@ from service.station import open_station
 def serve(config: StationConfig) -> None:
     # The recorder's thread needs the interpreter between each two statements, and would wait 5 ms for it each time.
     sys.setswitchinterval(0.0005)
+    # Under overload each waiting part holds a connection, and the usual limit of 1,024 would turn parts away unheard.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
     with socket.socket() as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
+from sqlalchemy.dialects import sqlite
 
 from service.history import tables
 from service.history.notes import Note, remembering
@@ -46,7 +47,10 @@ class Withdrawal(NamedTuple):
 
 Change = Entry | Overruling | Provisional | Withdrawal | Alarm | Note
 
-_INSERT_INSPECTION, _INSERT_DEFECT = tables.inspections.insert(), tables.defects.insert()
+_INSERT_INSPECTION, _INSERT_DEFECT = (
+    str(table.insert().compile(dialect=sqlite.dialect(paramstyle="named")))
+    for table in (tables.inspections, tables.defects)
+)
 _DELETE_INSPECTION = tables.inspections.delete().where(tables.inspections.c.id == bindparam("id"))
 _DELETE_PROVISIONAL = tables.under_way.delete().where(tables.under_way.c.id == bindparam("id"))
 _DELETE_ALARM = tables.alarms.delete().where(tables.alarms.c.id == bindparam("id"))
@@ -64,13 +68,15 @@ def apply(connection: Connection, changes: Sequence[Change]) -> None:
         (tables.under_way.insert(), [_shared_columns(entry) for entry in provisional]),
         (_DELETE_PROVISIONAL, withdrawn + overruled),
         (_DELETE_INSPECTION, overruled),
-        (_INSERT_INSPECTION, [_inspection_row(entry) for entry in final.values()]),
-        (_INSERT_DEFECT, [row for entry in final.values() for row in _defect_rows(entry.verdict)]),
         (_DELETE_ALARM, [{"id": alarm_id} for alarm_id in alarms]),
         (tables.alarms.insert(), list(alarms.values())),
     ):
         if rows:
             connection.execute(statement, rows)
+    # Every part waits for these two, and the driver takes them in half the time that SQLAlchemy needs to pass them on.
+    cursor = connection.connection.cursor()
+    cursor.executemany(_INSERT_INSPECTION, [_inspection_row(entry) for entry in final.values()])
+    cursor.executemany(_INSERT_DEFECT, [row for entry in final.values() for row in _defect_rows(entry.verdict)])
     for change in changes:
         if isinstance(change, Note):
             connection.execute(*change)
@@ -104,8 +110,9 @@ def _shared_columns(entry: Entry) -> dict[str, Any]:
 
 
 def _inspection_row(entry: Entry) -> dict[str, Any]:
-    names = ("part_id", "verdict", "recipe", "created_at", "lot", "order", "reinspection")
-    return _shared_columns(entry) | {name: getattr(entry.verdict, name) for name in names}
+    names = ("part_id", "verdict", "recipe", "lot", "order", "reinspection")
+    made = {"seq": None, "created_at": f"{entry.verdict.created_at:%Y-%m-%d %H:%M:%S.%f}"}  # As SQLAlchemy stores it.
+    return made | _shared_columns(entry) | {name: getattr(entry.verdict, name) for name in names}
 
 
 def _defect_rows(verdict: Verdict) -> list[dict[str, Any]]:
