@@ -22,6 +22,8 @@ class Light(NamedTuple):
     contrast: float
     sharpness: float
     """Change over 1 pixel against change over 8, along the worse axis, so that motion blur counts too."""
+    blackness: float
+    """The share of pixels that are black, as where a part of the frame is missing."""
 
 
 def measure_light(pixels: Pixels) -> Light:
@@ -31,7 +33,8 @@ def measure_light(pixels: Pixels) -> Light:
         (cv2.norm(grey[:, 1:], grey[:, :-1]) + 1) / (cv2.norm(grey[:, 8:], grey[:, :-8]) + 1),
         (cv2.norm(grey[1:], grey[:-1]) + 1) / (cv2.norm(grey[8:], grey[:-8]) + 1),
     )
-    return Light(mean.item(), np.count_nonzero(grey >= 250) / grey.size, deviation.item(), min(across, down))
+    glare, blackness = (np.count_nonzero(is_extreme) / grey.size for is_extreme in (grey >= 250, grey <= 2))
+    return Light(mean.item(), glare, deviation.item(), min(across, down), blackness)
 
 
 class LightLimits(BaseModel, frozen=True, extra="forbid"):
@@ -40,6 +43,7 @@ class LightLimits(BaseModel, frozen=True, extra="forbid"):
     most_glare: float
     least_contrast: float
     least_sharpness: float
+    most_blackness: float = 1
 
     @classmethod
     def around(cls, seen: Sequence[Light]) -> Self:
@@ -51,11 +55,14 @@ class LightLimits(BaseModel, frozen=True, extra="forbid"):
             most_glare=min(1.5 * high.glare + 0.1, (high.glare + 1) / 2),
             least_contrast=0.4 * low.contrast,
             least_sharpness=0.8 * low.sharpness,
+            most_blackness=1.5 * high.blackness + 0.1,
         )
 
     def fault(self, light: Light) -> str | None:
         if light.brightness < self.least_brightness:
             return f"too dark: brightness {light.brightness:.0f}, at least {self.least_brightness:.0f} expected"
+        if light.blackness > self.most_blackness:
+            return f"too dark: {light.blackness:.0%} of the pixels black, at most {self.most_blackness:.0%} expected"
         if light.glare > self.most_glare:
             return f"glare: {light.glare:.0%} of the pixels saturated, at most {self.most_glare:.0%} expected"
         if light.brightness > self.most_brightness:
@@ -77,10 +84,11 @@ class Product(BaseModel, frozen=True, extra="forbid"):
     most_distance: float = 0
 
     @classmethod
-    def around(cls, embeddings: Floats, folds: int = 5, margin: float = 1.5) -> Self:
+    def around(cls, embeddings: Floats, folds: int = 5) -> Self:
         # The limit comes from images that the Gaussian has not seen, as the line's will be.
         fold = np.arange(len(embeddings)) % folds
         unseen = [cls._fit(embeddings[fold != one]).distances(embeddings[fold == one]) for one in np.unique(fold)]
+        margin = 1 + 5 / len(embeddings) ** 0.5  # Few images say little about the rare ones.
         limit = margin * float(np.quantile(np.concatenate(unseen), 0.995))
         return cls._fit(embeddings).model_copy(update={"most_distance": limit})
 

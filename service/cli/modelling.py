@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from models.datasets.dataset import Dataset
     from service.offline.evaluation import Evaluation
 
+ALARMING_ESCAPE_RATE = 0.1
+
 log = logging.getLogger(__name__)
 dataset_app = Typer(help="Look at a dataset.", no_args_is_help=True)
 
@@ -53,6 +55,8 @@ def train(
         result = evaluation.evaluate(bundle, splits.reported)
         bundle.manifest.model_copy(update={"accuracy": result.model_dump(exclude_none=True)}).write(folder)
     print(f"Wrote the {arch} bundle {out}.\n{_describe(result)}")
+    if (result.escape_rate or 0) > ALARMING_ESCAPE_RATE:
+        log.warning("too many defective images pass to use this bundle on a line; train longer, or label more")
 
 
 def evaluate(bundle: BundlePath, dataset: DatasetPath, as_json: AsJson = False) -> None:

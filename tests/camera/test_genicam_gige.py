@@ -177,7 +177,7 @@ def test_buffers_are_lent_without_a_copy_and_always_return():
                 views.append(frame.pixels)
                 raise KeyError
         assert [np.shares_memory(view, views[0]) for view in views] == [True, False] * 3
-        assert not any(view.any() for view in views)
+        assert [read_number(view) for view in views] == [4, 5] * 3  # So a frame must be copied while it is lent.
 
 
 @in_own_network

@@ -28,6 +28,7 @@ def washer():
     ("pixels", "reason"),
     [
         pytest.param(GOOD // 4, "too dark", id="lamp failing"),
+        pytest.param(np.vstack([GOOD[:300], 0 * GOOD[300:]]), "too dark", id="torn"),
         pytest.param(cv2.multiply(GOOD, 4), "glare", id="overexposed"),
         pytest.param(np.full_like(GOOD, 80), "blank", id="lens cap"),
         pytest.param(cv2.GaussianBlur(GOOD, (0, 0), 2), "blurred", id="out of focus"),
