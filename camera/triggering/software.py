@@ -86,7 +86,7 @@ class SoftwareTriggered(Acquisition):
             self._misses += 1
             return self._drop("doubtful", TOO_LATE)
         if frame.timestamp_ns is not None:
-            self._clock.learn(frame.timestamp_ns, fired)
+            self._clock.learn(frame.timestamp_ns, fired, sending_s=acknowledged - fired)
         self._misses = 0
         self._delivery_s += (now - acknowledged - self._delivery_s) / 4
         return self._keep(frame)

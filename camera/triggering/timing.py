@@ -50,14 +50,18 @@ class TriggerClock:
     """Dates a frame by how the timestamps of earlier frames stood to their software triggers."""
 
     JITTER_S = 0.0001
+    ENOUGH_LESSONS = 6
+    """The first triggers are slow to send, and a quicker one's frame must not look older than it."""
     MEMORY_S = 10.0
     """After this long, the clocks may have parted by more than lies between two fast parts."""
 
     def __init__(self) -> None:
         self._lessons: deque[tuple[float, float]] = deque(maxlen=16)
+        self._sending_s = 0.0
 
-    def learn(self, timestamp_ns: int, triggered: float) -> None:
+    def learn(self, timestamp_ns: int, triggered: float, sending_s: float = 0) -> None:
         """`triggered` is from before the trigger was sent, so that no frame is ever dated later than it was."""
+        self._sending_s = min(sending_s, self._sending_s) if self._lessons else sending_s
         self._lessons.append((triggered, triggered - timestamp_ns / 1e9))
 
     def forget(self) -> None:
@@ -73,4 +77,6 @@ class TriggerClock:
         earliest_s, latest_s = (
             max(offset_s + drift * (now - learned) for learned, offset_s in self._lessons) for drift in (-DRIFT, DRIFT)
         )
+        if len(self._lessons) < self.ENOUGH_LESSONS:
+            latest_s += self._sending_s
         return timestamp_ns / 1e9 + earliest_s, timestamp_ns / 1e9 + latest_s + self.JITTER_S

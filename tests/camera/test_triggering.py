@@ -54,6 +54,12 @@ def test_a_frame_from_just_before_a_trigger_is_told_from_its_own_however_slow_tr
     assert stray[1] < fired <= own[1]
 
 
+def test_a_slow_first_trigger_does_not_make_the_second_frame_a_stray():
+    clock = TriggerClock()
+    clock.learn(10_005_000_000, 100.0, sending_s=0.0052)
+    assert clock.date(10_030_200_000, 100.031)[1] >= 100.03
+
+
 class ClocklessCamera:
     """Its second frame comes only after the third trigger. Each frame shows its trigger's number."""
 
