@@ -11,8 +11,8 @@ from models.detections import Floats
 from models.images import Pixels
 from models.preprocessing import Preprocessing, whole_strides
 
-SMALL_DEFECT_PX = 14
-"""What the thin side of a small defect should measure at the network's input: nearly two of its finest cells."""
+SMALL_DEFECT_PX = (14, 22)
+"""What the short and the long side of a small defect should measure at the network's input, whose finest cell has 8."""
 LEAST_INPUT_PX = 160
 MOST_LEANING = 1.4
 PROBED_IMAGES = 64
@@ -31,7 +31,8 @@ def make_plan(samples: Sequence[Sample], bit_depth: int | None = None) -> Plan:
     boxes = np.concatenate([sample.boxes for sample in samples])
     sides = boxes[:, 2:] - boxes[:, :2]
     image_px = float(np.median([max(sample.size) for sample in samples]))
-    wanted_scale = min(1, SMALL_DEFECT_PX / max(1, np.quantile(sides.min(axis=1), 0.05)))
+    small_defect_px = np.quantile(np.sort(sides, axis=1), 0.05, axis=0).clip(min=1)
+    wanted_scale = min(1, float(np.max(SMALL_DEFECT_PX / small_defect_px)))
     input_px = max(LEAST_INPUT_PX, whole_strides(image_px * wanted_scale))
     scale = input_px / image_px
     large_defect_px = float(np.quantile(sides.max(axis=1), 0.95)) * scale
