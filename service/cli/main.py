@@ -3,7 +3,7 @@ import sys
 import typer
 
 from service import logs
-from service.cli import cameras, doctor, importing, modelling, plc_sim, serving, tokens
+from service.cli import cameras, doctor, importing, judging, plc_sim, serving, tokens, training
 from service.errors import EXPECTED_ERRORS
 
 app = typer.Typer(
@@ -16,16 +16,16 @@ for command in (
     serving.demo,
     serving.serve,
     serving.bench,
-    modelling.train,
-    modelling.evaluate,
-    modelling.inspect,
+    training.train,
+    judging.evaluate,
+    judging.inspect,
     cameras.cameras,
     doctor.doctor,
     plc_sim.plc_sim,
 ):
     app.command()(command)
 app.command("import")(importing.import_model)
-app.add_typer(modelling.dataset_app, name="dataset")
+app.add_typer(judging.dataset_app, name="dataset")
 app.add_typer(tokens.app, name="token")
 
 
