@@ -20,6 +20,8 @@ GRAPH = "model.onnx"
 INT8_GRAPH = "model.int8.onnx"
 WEIGHTS = "weights.safetensors"
 REFERENCES = "references"
+REPORT = "report.html"
+"""Not hashed: it changes no result, and a calibration writes it anew."""
 
 
 class Reference(BaseModel, frozen=True, extra="forbid"):
