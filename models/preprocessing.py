@@ -80,17 +80,26 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
     """Where the graph takes no more images than this at once."""
     fit: Fit | None = None
     """In place of the scale and the tiles."""
+    heat_cell_px: Literal[8] | None = None
+    """Where the graph's candidates are the cells of a heat map, row by row: a cell's side."""
+    equalises: bool = False
+    """Whether each frame's histogram is made flat."""
 
     def read(self, source: Path | bytes) -> Pixels:
         return read_image(source, self.bit_depth, is_colour_needed=self.channels == 3)
 
+    def tone(self, pixels: Pixels) -> Pixels:
+        """The frame with the network's channels and levels. Colour channels share one histogram."""
+        pixels = to_channels(pixels, self.channels)
+        return cv2.equalizeHist(pixels.reshape(len(pixels), -1)).reshape(pixels.shape) if self.equalises else pixels
+
     def cut(self, pixels: Pixels) -> tuple[Layout, list[Pixels]]:
         """Tiles of one shape, (height, width, channels). The frame is first stretched to whole strides."""
         if self.fit:
-            layout, whole = self.fit.apply(to_channels(pixels, self.channels))
+            layout, whole = self.fit.apply(self.tone(pixels))
             return layout, [np.atleast_3d(whole)]
         height, width = (whole_strides(side * self.scale) for side in pixels.shape[:2])
-        scaled = resize(to_channels(pixels, self.channels), width, height).reshape(height, width, self.channels)
+        scaled = resize(self.tone(pixels), width, height).reshape(height, width, self.channels)
         tiles = tiling.cut(width, height, self.tile_px, self.overlap_px)
         layout = Layout(tiles, (pixels.shape[1] / width, pixels.shape[0] / height))
         return layout, [scaled[top:bottom, left:right] for (left, top, right, bottom), _ in tiles]
