@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from service import logs
 from service.cli.options import AsJson
 
 DEMO_BUNDLE = Path(__file__).parent.parent / "demo" / "rings"
@@ -44,6 +45,7 @@ def serve(
 
     if (config is None) == (model is None) or (config and (images or rate or deadline_ms)):
         raise BadParameter("give either STATION.toml, or --model with its --images, --rate and --deadline-ms")
+    logs.start_as_service()
     overrides = _given(port=port, data_dir=data_dir and data_dir.resolve())
     if config:
         server.serve(read_config(config, overrides))
