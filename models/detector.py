@@ -11,6 +11,7 @@ import numpy as np
 from models import tiling
 from models.detections import VOTER_SHARE, Detections, Floats, areas, clip_boxes, suppress, vote
 from models.engines.engine import Engine, EngineError, Outputs, Shape
+from models.heat import hot_regions, stitch
 from models.images import Pixels
 from models.preprocessing import Layout, Preprocessing
 
@@ -22,6 +23,15 @@ FAINTEST_SCORE = 0.005
 class Sight(NamedTuple):
     detections: Detections
     """In the frame's own pixels, best first."""
+    embedding: Floats
+    model_s: float
+    heat: Floats | None = None
+    """An anomaly model's scores, as (rows, columns) of equal cells that cover the whole frame."""
+
+
+class _TileOutputs(NamedTuple):
+    boxes: Floats
+    scores: Floats
     embedding: Floats
     model_s: float
 
@@ -48,15 +58,25 @@ class Detector:
         by_shape: dict[Shape, list[tuple[int, int]]] = defaultdict(list)
         for frame, tiles in enumerate(cuts):
             by_shape[tiles[0].shape] += [(frame, tile) for tile in range(len(tiles))]
-        seen: list[list[Sight]] = [[] for _ in frames]
+        seen: list[list[_TileOutputs]] = [[] for _ in frames]
         for places in by_shape.values():
             for start in range(0, len(places), self.batch):
                 batch = places[start : start + self.batch]
                 outputs, model_s = self._infer(np.array([cuts[frame][tile] for frame, tile in batch]))
-                for (frame, tile), boxes, scores, embedding in zip(batch, *outputs, strict=True):
-                    found = self._select(boxes, scores, layouts[frame], tile, least_score)
-                    seen[frame].append(Sight(found, embedding, model_s / len(batch)))
-        return [_join(layout, own) for layout, own in zip(layouts, seen, strict=True)]
+                for (frame, _), boxes, scores, embedding in zip(batch, *outputs, strict=True):
+                    seen[frame].append(_TileOutputs(boxes, scores, embedding, model_s / len(batch)))
+        return [self._join(layout, own, least_score) for layout, own in zip(layouts, seen, strict=True)]
+
+    def _join(self, layout: Layout, tiles: list[_TileOutputs], least_score: float) -> Sight:
+        boxes, scores, embeddings, seconds = zip(*tiles, strict=True)
+        if cell_px := self._preprocessing.heat_cell_px:
+            heat = stitch(layout.tiles, scores, cell_px)
+            found = hot_regions(heat, cell_px, least_score)
+        else:
+            each = [self._select(boxes[tile], scores[tile], layout, tile, least_score) for tile in range(len(tiles))]
+            heat, found = None, tiling.merge(layout.tiles, each)
+        embedding = np.add.reduce(embeddings) / len(tiles)
+        return Sight(found.with_boxes(layout.to_frame(found.boxes)), embedding, sum(seconds), heat)
 
     def _infer(self, images: Pixels) -> tuple[Outputs, float]:
         started = time.perf_counter()
@@ -81,9 +101,3 @@ class Detector:
         kept = kept[scores[kept] >= least_score]
         boxes = clip_boxes(boxes[kept], window) if is_imported else vote(kept, boxes, scores, class_ids)
         return Detections(boxes, scores[kept], self._classes[class_ids[kept]])[areas(boxes) > 0]
-
-
-def _join(layout: Layout, tiles: list[Sight]) -> Sight:
-    found, embeddings, seconds = zip(*tiles, strict=True)
-    merged = tiling.merge(layout.tiles, found)
-    return Sight(merged.with_boxes(layout.to_frame(merged.boxes)), np.add.reduce(embeddings) / len(tiles), sum(seconds))
