@@ -91,7 +91,9 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
     def tone(self, pixels: Pixels) -> Pixels:
         """The frame with the network's channels and levels. Colour channels share one histogram."""
         pixels = to_channels(pixels, self.channels)
-        return cv2.equalizeHist(pixels.reshape(len(pixels), -1)).reshape(pixels.shape) if self.equalises else pixels
+        if not self.equalises:
+            return pixels
+        return np.asarray(cv2.equalizeHist(pixels.reshape(len(pixels), -1))).reshape(pixels.shape)
 
     def cut(self, pixels: Pixels) -> tuple[Layout, list[Pixels]]:
         """Tiles of one shape, (height, width, channels). The frame is first stretched to whole strides."""

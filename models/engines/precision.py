@@ -5,6 +5,8 @@ from pathlib import Path
 import onnx
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
+LAYERS = ("Conv", "Relu", "Add", "Resize", "MaxPool")
+
 
 def trunk(graph: onnx.GraphProto) -> list[str]:
     """The layers that feed a convolution. The last convolutions and the boxes' arithmetic need their precision."""
@@ -13,8 +15,9 @@ def trunk(graph: onnx.GraphProto) -> list[str]:
     for node in reversed(graph.node):
         feeds_convolution = not needed.isdisjoint(node.output)
         if feeds_convolution or node.op_type == "Conv":
-            needed.update(node.input)
-        if feeds_convolution and node.op_type in ("Conv", "Relu", "Add", "Resize", "MaxPool"):
+            # Where a deformable convolution samples is a position, like a box.
+            needed.update(node.input[:1] if node.op_type in ("GridSample", "Reshape") else node.input)
+        if feeds_convolution and node.op_type in LAYERS:
             layers.append(node.name)
     return layers
 

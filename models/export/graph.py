@@ -4,10 +4,13 @@ import logging
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
+from numpy.typing import NDArray
+from onnxscript import opset18
 from torch import nn
 
 from models.engines.engine import INPUT, Outputs
@@ -15,10 +18,13 @@ from models.engines.onnxruntime import OnnxEngine
 from models.errors import BundleError
 from models.export.torch_engine import TorchEngine
 from models.images import Pixels
+from models.networks.rcnn.faster import FasterRcnn
 from models.tiling import STRIDE
 
 SCORE_TOLERANCE = 0.002
 BOX_TOLERANCE_PX = 0.25
+MOST_SWAPPED_SHARE = 0.02
+"""A two-stage network picks its candidates, and rounding decides between those that are all but equal."""
 
 
 def export_graph(network: nn.Module, channels: int, path: Path) -> None:
@@ -32,6 +38,7 @@ def export_graph(network: nn.Module, channels: int, path: Path) -> None:
             input_names=[INPUT],
             output_names=Outputs._fields,
             dynamic_shapes=({0: any_size, 1: any_size, 2: any_size},),
+            custom_translation_table={torch.ops.torchvision.roi_pool.default: _roi_pool},
             verbose=False,
         )
     assert program is not None
@@ -42,18 +49,31 @@ def export_graph(network: nn.Module, channels: int, path: Path) -> None:
     onnx.save(model, path)
 
 
+def _roi_pool(features: Any, rois: Any, scale: float, height: int, width: int) -> tuple[Any, Any]:
+    """The exporter's own translation expects other arguments than the operator has."""
+    pooled = opset18.MaxRoiPool(features, rois, pooled_shape=(height, width), spatial_scale=scale)
+    return pooled, opset18.Constant(value_int=0)  # Only gradients need the second, the places of the maxima.
+
+
 def check_export(network: nn.Module, path: Path, inputs: Iterable[Pixels], threads: int) -> None:
     """Compares every candidate, so the detections agree at any threshold."""
     reference, exported = TorchEngine(network), OnnxEngine(path, threads)
+    picks, agreements = isinstance(network, FasterRcnn), []
     for images in inputs:
         expected, found = reference(images), exported(images)
         if [output.shape for output in expected] != [output.shape for output in found]:
             raise BundleError(f"the export is wrong: its outputs have other shapes for an input of {images.shape}")
-        is_close = (
-            np.allclose(found.scores, expected.scores, rtol=0, atol=SCORE_TOLERANCE)
-            and np.allclose(found.boxes, expected.boxes, rtol=1e-3, atol=BOX_TOLERANCE_PX)
-            and np.allclose(found.embedding, expected.embedding, rtol=1e-2, atol=1e-2)
-        )
-        if not is_close:
-            scores, boxes = abs(found.scores - expected.scores).max(), abs(found.boxes - expected.boxes).max()
-            raise BundleError(f"the export is wrong: scores differ by {scores:.3f} and boxes by {boxes:.1f} pixels")
+        if not np.allclose(found.embedding, expected.embedding, rtol=1e-2, atol=1e-2):
+            raise BundleError("the export is wrong: its embedding differs")
+        agreements.append(_agreement(expected, found, in_any_order=picks).ravel())
+    if (share := 1 - np.concatenate(agreements).mean()) > (MOST_SWAPPED_SHARE if picks else 0):
+        raise BundleError(f"the export is wrong: {share:.1%} of the candidates have other boxes or scores")
+
+
+def _agreement(expected: Outputs, found: Outputs, in_any_order: bool) -> NDArray[np.bool_]:
+    """For each expected candidate, whether it was found."""
+    ours = np.s_[:, :, None]
+    theirs = np.s_[:, None] if in_any_order else ours
+    scores = np.isclose(found.scores[theirs], expected.scores[ours], rtol=0, atol=SCORE_TOLERANCE)
+    boxes = np.isclose(found.boxes[theirs], expected.boxes[ours], rtol=1e-3, atol=BOX_TOLERANCE_PX)
+    return np.asarray(np.any(np.all(np.concatenate([scores, boxes], axis=3), axis=3), axis=2))

@@ -29,10 +29,21 @@ from models.training.splits import Splits
 from models.training.thresholds import choose_threshold
 
 MOST_INT8_LOSS = 0.01
-CALIBRATION_IMAGES = 100
-APPEARANCE_IMAGES = 1500
 
 log = logging.getLogger(__name__)
+
+
+class Packing(NamedTuple):
+    """On how many images a network is measured, and about how long packing takes with that."""
+
+    calibration_images: int
+    appearance_images: int
+    export_s: float
+    s_per_megapixel: float
+
+
+LIGHT_PACKING = Packing(calibration_images=100, appearance_images=1500, export_s=22, s_per_megapixel=0.25)
+HEAVY_PACKING = Packing(calibration_images=48, appearance_images=300, export_s=45, s_per_megapixel=1.5)
 
 
 class Trial(NamedTuple):
@@ -40,25 +51,34 @@ class Trial(NamedTuple):
 
     detector: Detector
     found: list[Detections]
-    map50: float
-    map50_95: float
+    figures: dict[str, float]
 
 
 class Packer:
-    def __init__(self, folder: Path, preprocessing: Preprocessing, classes: Sequence[str], splits: Splits) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        preprocessing: Preprocessing,
+        classes: Sequence[str],
+        splits: Splits,
+        packing: Packing = LIGHT_PACKING,
+    ) -> None:
         self._folder, self._preprocessing, self._classes, self._splits = folder, preprocessing, tuple(classes), splits
+        self._packing = packing
 
     def pack(self, network: nn.Module, name: str, arch: str, training: dict[str, JsonValue]) -> None:
         self._write_network(network)
         exact = self._try(OnnxEngine(self._folder / GRAPH, usable_cores()))
-        quantize(self._folder / GRAPH, self._folder / INT8_GRAPH, self._inputs(CALIBRATION_IMAGES))
+        quantize(self._folder / GRAPH, self._folder / INT8_GRAPH, self._inputs(self._packing.calibration_images))
         int8 = self._try(OpenVinoEngine(self._folder / INT8_GRAPH, usable_cores()))
-        keeps_int8 = max(exact.map50 - int8.map50, exact.map50_95 - int8.map50_95) < MOST_INT8_LOSS
-        log.info("mAP50 on the tuning images: %.3f with floats, %.3f with INT8", exact.map50, int8.map50)
+        keeps_int8 = all(exact.figures[key] - figure < MOST_INT8_LOSS for key, figure in int8.figures.items())
+        for key, figure in exact.figures.items():
+            log.info("%s on the tuning images: %.3f with floats, %.3f with INT8", key, figure, int8.figures[key])
+            training = training | {f"tuning_{key}": figure, f"tuning_{key}_int8": int8.figures[key]}
         if not keeps_int8:
             (self._folder / INT8_GRAPH).unlink()
         served = int8 if keeps_int8 else exact
-        threshold = choose_threshold(self._splits.tuning, served.found)
+        threshold = self.threshold(self._splits.tuning, served.found)
         references = self._write_references(served.found, exact.found)
         Manifest(
             name=name,
@@ -69,8 +89,16 @@ class Packer:
             appearance=self._appearance([exact.detector, int8.detector] if keeps_int8 else [exact.detector]),
             references=references,
             hashes=hash_files(self._folder),
-            training=training | {"tuning_map50": exact.map50, "tuning_map50_int8": int8.map50},
+            training=training,
         ).write(self._folder)
+
+    def figures(self, samples: Sequence[Sample], found: Sequence[Detections]) -> dict[str, float]:
+        """What INT8 must hardly lower."""
+        map50, map50_95, _ = mean_average_precision(samples, found)
+        return {"map50": map50, "map50_95": map50_95}
+
+    def threshold(self, samples: Sequence[Sample], found: Sequence[Detections]) -> float:
+        return choose_threshold(samples, found)
 
     def _write_network(self, network: nn.Module) -> None:
         # Half precision is plenty to go on training from, and halves the file.
@@ -93,10 +121,10 @@ class Packer:
     def _try(self, engine: Engine) -> Trial:
         detector = Detector(engine, self._preprocessing, self._classes)
         found = [detector(self._read(sample)).detections for sample in self._splits.tuning]
-        return Trial(detector, found, *mean_average_precision(self._splits.tuning, found)[:2])
+        return Trial(detector, found, self.figures(self._splits.tuning, found))
 
     def _appearance(self, detectors: list[Detector]) -> Appearance:
-        samples = _spread([*self._splits.learning, *self._splits.tuning], APPEARANCE_IMAGES)
+        samples = _spread([*self._splits.learning, *self._splits.tuning], self._packing.appearance_images)
         return measure_appearance(map(self._read, samples), detectors)
 
     def _write_references(self, served: list[Detections], exact: list[Detections]) -> list[Reference]:

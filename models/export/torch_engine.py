@@ -1,16 +1,17 @@
 """PyTorch as an engine: the reference for exports, and a way to use a GPU for which only PyTorch is installed."""
 
 from collections.abc import Callable, Sequence
-from typing import cast
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from models.blueprint import Blueprint
 from models.bundle import WEIGHTS, Bundle
 from models.engines.engine import EngineError, Outputs, Shape
 from models.images import Pixels
-from models.networks.swift import Size, swift
+from models.networks.building import build
+from models.networks.network import Start
 
 MOST_CUDA_GRAPHS = 32
 
@@ -58,9 +59,6 @@ class CudaGraphEngine:
 
 def load_network(bundle: Bundle) -> nn.Module:
     manifest = bundle.manifest
-    if WEIGHTS not in manifest.hashes:
-        raise EngineError(f"{bundle.folder} was imported, so it has no weights for PyTorch; choose another engine")
-    size = cast(Size, manifest.training["size"])
-    network = swift(size, manifest.preprocessing.channels, len(manifest.classes), "random")
+    network = build(Blueprint.of(bundle), Start(manifest.preprocessing.channels, len(manifest.classes)))
     network.load_state_dict(load_file(bundle.folder / WEIGHTS))
     return network.eval()

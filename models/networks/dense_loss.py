@@ -1,30 +1,25 @@
 """The loss of a detector that predicts one box in every cell, with task-aligned assignment (Feng et al., 2021)."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import box_iou, complete_box_iou_loss
 
+from models.networks.network import Targets
+
 CELLS_PER_BOX = 10
 BOX_WEIGHT = 2.0
-
-
-class Targets(NamedTuple):
-    """Each image's boxes, padded to one length of at least 1."""
-
-    boxes: Tensor
-    """(batch, n, 4)"""
-    class_ids: Tensor
-    """(batch, n); -1 is padding"""
 
 
 def task_aligned_loss(
     boxes: Tensor, logits: Tensor, centres: Tensor, targets: Targets, least_reach_px: float
 ) -> Tensor:
     """Takes boxes (batch, cells, 4), logits (batch, cells, classes) and centres (cells, 2)."""
-    owner, quality = _assign(boxes, logits, centres, targets, least_reach_px)
+    return quality_loss(boxes, logits, targets, *_assign(boxes, logits, centres, targets, least_reach_px))
+
+
+def quality_loss(boxes: Tensor, logits: Tensor, targets: Targets, owner: Tensor, quality: Tensor) -> Tensor:
+    """Each candidate is to give its owner's box, and its quality as the score of that class. Background has none."""
     wanted_classes = targets.class_ids.clamp(min=0).gather(1, owner)
     wanted_scores = torch.zeros_like(logits).scatter_(2, wanted_classes[..., None], quality[..., None])
     score_loss = functional.binary_cross_entropy_with_logits(logits, wanted_scores, reduction="sum")

@@ -1,18 +1,19 @@
 """Our default detector: one stage, no anchors, a light feature pyramid on a pretrained backbone."""
 
-import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import Conv2dNormActivation
 
+from models.architectures import Size
+from models.networks.anchors import cell_centres
 from models.networks.backbones import Weights, mobilenet_stages, resnet_stages
-from models.networks.dense_loss import Targets, task_aligned_loss
+from models.networks.dense_loss import task_aligned_loss
+from models.networks.network import Network, Targets, embed, normalised, predictor, through
 
 STRIDES = (8, 16, 32)
-Size = Literal["tiny", "small", "large"]
 
 
 class Prediction(NamedTuple):
@@ -23,9 +24,7 @@ class Prediction(NamedTuple):
     embedding: Tensor
 
 
-class Swift(nn.Module):
-    """Takes uint8 (batch, height, width, channels), with sides that are multiples of 32."""
-
+class Swift(Network):
     def __init__(self, stages: list[nn.Module], channels: int, classes: int, width: int) -> None:
         super().__init__()
         self.stages = nn.ModuleList(stages).eval()
@@ -39,7 +38,6 @@ class Swift(nn.Module):
         self.train()
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Gives what `engine.Outputs` describes."""
         boxes, logits, _, embedding = self._predict(images)
         return boxes, logits.sigmoid(), embedding
 
@@ -47,11 +45,11 @@ class Swift(nn.Module):
         boxes, logits, centres, _ = self._predict(images)
         return task_aligned_loss(boxes, logits, centres, targets, least_reach_px=STRIDES[0] / 2)
 
+    def class_layers(self) -> dict[nn.Module, int]:
+        return {head.get_submodule("1"): 4 for head in self.heads}
+
     def _features(self, images: Tensor) -> list[Tensor]:
-        features = [(images.float().permute(0, 3, 1, 2) - 114.0) / 58.0]  # ImageNet's mean and deviation
-        for stage in self.stages:
-            features.append(stage(features[-1]))
-        return features[1:]
+        return through(self.stages, normalised(images))
 
     def _predict(self, images: Tensor) -> Prediction:
         features = self._features(images)
@@ -63,22 +61,16 @@ class Swift(nn.Module):
             above = self.mixers[index](merged)
             levels.append(_decode(self.heads[index](above).float(), STRIDES[index]))
         boxes, logits, centres = (torch.cat(column, dim=-2) for column in zip(*levels, strict=True))
-        embedding = torch.cat([feature.float().mean(dim=(2, 3)) for feature in features[:2]], dim=1)
-        return Prediction(boxes, logits, centres, embedding)
+        return Prediction(boxes, logits, centres, embed(features[:2]))
 
 
 def _head(width: int, classes: int) -> nn.Module:
-    last = nn.Conv2d(width, 4 + classes, 1)
-    assert last.bias is not None
-    nn.init.normal_(last.weight, std=0.01)
-    nn.init.zeros_(last.bias)
-    nn.init.constant_(last.bias[4:], math.log(0.001))  # Nearly all cells are background, and unlearning that is slow.
+    last = predictor(width, 1, classes, rare=classes)
     return nn.Sequential(Conv2dNormActivation(width, width, 3), last)
 
 
 def _decode(raw: Tensor, stride: int) -> tuple[Tensor, Tensor, Tensor]:
-    rows, columns = (torch.arange(side, device=raw.device, dtype=raw.dtype) for side in raw.shape[2:])
-    centres = (torch.stack(torch.meshgrid(rows, columns, indexing="ij")[::-1], dim=-1).reshape(-1, 2) + 0.5) * stride
+    centres = cell_centres(raw, stride)
     cells = raw.permute(0, 2, 3, 1).flatten(1, 2)
     # A distance may be slightly negative, so that a box thinner than a cell need not contain the cell's centre.
     reach = (cells[..., :4].clamp(max=6).exp() * 2 - 0.5) * stride

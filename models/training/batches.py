@@ -11,8 +11,8 @@ import torch
 
 from models.datasets.dataset import Sample
 from models.detections import Floats, Integers, areas, clip_boxes
-from models.images import Pixels, to_channels
-from models.networks.dense_loss import Targets
+from models.images import Pixels
+from models.networks.network import Targets
 from models.preprocessing import resize
 from models.training.plan import Plan
 
@@ -21,10 +21,9 @@ MOSAIC_SHARE = 0.5
 ZOOM = 1.35
 STRETCH = 1.15
 NEAR_DEFECT_SHARE = 0.5
+SATURATIONS = (0, 0.5, 1, 1, 1.5)
 LEAST_VISIBLE = 0.4
 """A box that a crop cuts down to less than this share of its area is dropped, unless what remains is large."""
-
-Batch = tuple[torch.Tensor, Targets]
 
 
 class Picture(NamedTuple):
@@ -43,7 +42,7 @@ class Batches:
         self._load = functools.lru_cache(int(CACHE_BYTES / (largest * self._stored_scale**2)))(self._read)
         self._order = self._shuffled()
 
-    def draw(self, count: int, mosaics: bool) -> Batch:
+    def draw(self, count: int, mosaics: bool) -> tuple[torch.Tensor, Targets]:
         crops = [self._crop(mosaics) for _ in range(count)]
         longest = max(1, *(len(crop.boxes) for crop in crops))
         boxes = np.zeros((len(crops), longest, 4), np.float32)
@@ -59,7 +58,7 @@ class Batches:
 
     def _read(self, index: int) -> Picture:
         sample, preprocessing = self._samples[index], self._plan.preprocessing
-        pixels = to_channels(sample.read(preprocessing.bit_depth), preprocessing.channels)
+        pixels = preprocessing.tone(sample.read(preprocessing.bit_depth))
         size = np.maximum(1, np.round(np.array(sample.size) * self._stored_scale)).astype(int)
         class_ids = np.array([self._classes.index(label) for label in sample.labels], np.int64)
         return Picture(resize(pixels, *size), sample.boxes * np.tile(size / sample.size, 2), class_ids)
@@ -113,4 +112,7 @@ class Batches:
         gain, contrast = 1.3 ** self._random.uniform(-1, 1), 1.25 ** self._random.uniform(-1, 1)
         mean = float(np.mean(pixels[::8, ::8]))
         table = (((np.arange(256) - mean) * contrast + mean) * gain).clip(0, 255).round().astype(np.uint8)
+        if self._plan.recolours and pixels.ndim == 3:
+            saturation = self._random.choice(SATURATIONS)
+            pixels = np.asarray(cv2.transform(pixels, saturation * np.eye(3) + (1 - saturation) / 3))
         return np.asarray(cv2.LUT(pixels, table))

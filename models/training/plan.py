@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from models.blueprint import SWIFT, Blueprint
 from models.datasets.dataset import Sample
 from models.detections import Floats
 from models.images import Pixels
@@ -25,27 +27,35 @@ class Plan:
     transposes: bool
     mosaics: bool
     """Crops of a much larger image vary enough by themselves."""
+    recolours: bool = False
+    """Grey, paler and richer copies."""
 
 
-def make_plan(samples: Sequence[Sample], bit_depth: int | None = None) -> Plan:
+def make_plan(samples: Sequence[Sample], bit_depth: int | None = None, blueprint: Blueprint = SWIFT) -> Plan:
     boxes = np.concatenate([sample.boxes for sample in samples])
     sides = boxes[:, 2:] - boxes[:, :2]
     image_px = float(np.median([max(sample.size) for sample in samples]))
     small_defect_px = np.quantile(np.sort(sides, axis=1), 0.05, axis=0).clip(min=1)
     wanted_scale = min(1, float(np.max(SMALL_DEFECT_PX / small_defect_px)))
-    input_px = max(LEAST_INPUT_PX, whole_strides(image_px * wanted_scale))
+    input_px = whole_strides(blueprint.input_px or max(LEAST_INPUT_PX, image_px * wanted_scale))
     scale = input_px / image_px
     large_defect_px = float(np.quantile(sides.max(axis=1), 0.95)) * scale
-    probed = samples[:: max(1, len(samples) // PROBED_IMAGES)]
     preprocessing = Preprocessing(
-        channels=3 if any(_has_colour(sample.read()) for sample in probed) else 1,
-        bit_depth=bit_depth or _bit_depth(samples),
+        channels=needed_channels(samples),
+        bit_depth=bit_depth or used_bit_depth(samples),
         scale=scale,
         overlap_px=whole_strides(min(large_defect_px + 48, 256)),
+        equalises=blueprint.has("equalisation"),
     )
     crop_px = min(input_px, whole_strides(np.clip(2 * large_defect_px, 128, 320)))
     labels = np.array([label for sample in samples for label in sample.labels])
-    return Plan(preprocessing, crop_px, transposes=not _has_a_direction(sides, labels), mosaics=2 * crop_px >= input_px)
+    transposes, mosaics = not _has_a_direction(sides, labels), 2 * crop_px >= input_px
+    return Plan(preprocessing, crop_px, transposes, mosaics, recolours=blueprint.arch == "valve-rcnn")
+
+
+def needed_channels(samples: Sequence[Sample]) -> Literal[1, 3]:
+    probed = samples[:: max(1, len(samples) // PROBED_IMAGES)]
+    return 3 if any(_has_colour(sample.read()) for sample in probed) else 1
 
 
 def _has_a_direction(sides: Floats, labels: NDArray[np.str_]) -> bool:
@@ -59,7 +69,7 @@ def _has_colour(pixels: Pixels) -> bool:
     return pixels.ndim == 3 and bool((np.ptp(pixels, axis=2) > 8).any())
 
 
-def _bit_depth(samples: Sequence[Sample]) -> int:
+def used_bit_depth(samples: Sequence[Sample]) -> int:
     """Camera makers' tools save 10, 12 or 14 bits in a 16-bit file without saying so."""
     used = max(sample.used_bits() or 0 for sample in samples)
     return next(depth for depth in (8, 10, 12, 14, 16) if used <= depth) if used else 16

@@ -20,6 +20,15 @@ class Splits(NamedTuple):
 
 
 def split_for_training(dataset: Dataset) -> Splits:
+    learning, tuning, reported = split_three_ways(dataset)
+    # A defect without a box would be learned as background.
+    learning = [sample for sample in learning if sample.labels or not sample.defective]
+    if not any(sample.labels for sample in learning) or not tuning:
+        raise DatasetError("too few training images have a labelled defect; label some more")
+    return Splits(learning, tuning, reported)
+
+
+def split_three_ways(dataset: Dataset) -> Splits:
     if len(dataset.samples) < LEAST_IMAGES:
         raise DatasetError(f"training needs at least {LEAST_IMAGES} images; the dataset has {len(dataset.samples)}")
     reported = reported_split(dataset)
@@ -33,8 +42,4 @@ def split_for_training(dataset: Dataset) -> Splits:
         learning = [sample for sample in rest if sample.split != "val"]
     else:
         learning, tuning = hold_out(rest, min(TUNING_SHARE, MOST_TUNING_IMAGES / max(1, len(rest))))
-    # A defect without a box would be learned as background.
-    learning = [sample for sample in learning if sample.labels or not sample.defective]
-    if not any(sample.labels for sample in learning) or not tuning:
-        raise DatasetError("too few training images have a labelled defect; label some more")
     return Splits(learning, tuning, reported)

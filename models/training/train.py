@@ -1,27 +1,38 @@
 """The way from a dataset to a bundle's files."""
 
+import hashlib
 import logging
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 import torch
+from pydantic import JsonValue
 
+from models.blueprint import SWIFT, Blueprint
+from models.bundle import Bundle
 from models.cores import usable_cores
-from models.export.packing import APPEARANCE_IMAGES, Packer
+from models.datasets.dataset import Sample
+from models.errors import DatasetError
+from models.export.packing import HEAVY_PACKING, LIGHT_PACKING, Packer, Packing
 from models.networks.backbones import Weights
-from models.networks.swift import Size, swift
+from models.networks.building import build
+from models.networks.network import Network, Start
 from models.training.batches import Batches
-from models.training.loop import Progress, fit
+from models.training.inheriting import inherit
+from models.training.loop import fit
 from models.training.plan import Plan, make_plan
+from models.training.progress import Checkpoint, Progress
+from models.training.regimen import regimen_for
 from models.training.splits import Splits
 
-EXPORT_S = 22
-PACKING_S_PER_MEGAPIXEL = 0.25
 LEAST_TRAINING_SHARE = 0.5
+FINE_TUNING_RATE = 0.5
+EXAMPLE_PIXELS = 2**19
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +41,13 @@ log = logging.getLogger(__name__)
 class Order:
     name: str
     ends_at: float
-    """When, by `time.monotonic`, the bundle should be packed and evaluated."""
-    size: Size = "small"
+    """When, by `time.monotonic`, the bundle should be packed and evaluated, had nothing been trained before."""
+    checkpoint: Path
+    blueprint: Blueprint = SWIFT
     backbones: Weights = "download"
     bit_depth: int | None = None
+    parent: Bundle | None = None
+    """The bundle to fine-tune."""
 
 
 def train(
@@ -41,23 +55,66 @@ def train(
 ) -> None:
     cv2.setNumThreads(1)  # Its threads would compete with torch's.
     torch.manual_seed(0)
-    plan = make_plan(splits.learning, order.bit_depth)
-    network = swift(order.size, plan.preprocessing.channels, len(classes), order.backbones)
+    plan, regimen = _plan(splits.learning, order), regimen_for(order.blueprint)
+    blueprint = order.blueprint if order.parent else order.blueprint.model_copy(update={"crop_px": plan.crop_px})
+    network = _first_network(blueprint, splits.learning, classes, plan, order)
     log.info("%d images to learn from, %d to tune on, %d to report on", *map(len, splits))
     log.info("scale %.2f, crops of %d px", plan.preprocessing.scale, plan.crop_px)
-    seconds = _training_seconds(splits, plan, order.ends_at - time.monotonic())
-    progress = fit(network, Batches(splits.learning, classes, plan), seconds, usable_cores(), report)
+    settings = (blueprint, plan, classes, order.backbones, order.parent and order.parent.version)
+    checkpoint = Checkpoint(order.checkpoint, _key(splits.learning, settings))
+    batches = Batches(splits.learning, classes, plan, seed=checkpoint.progress.steps)
+    packing = LIGHT_PACKING if blueprint.arch == "swift" else HEAVY_PACKING
+    seconds = _training_seconds(splits, plan, packing, order.ends_at - time.monotonic())
+    regimen = replace(regimen, rate=regimen.rate * FINE_TUNING_RATE) if order.parent else regimen
+    progress = fit(network, batches, seconds, usable_cores(), report, regimen, checkpoint)
     log.info("exporting and checking the export")
-    Packer(folder, plan.preprocessing, classes, splits).pack(
-        network,
-        order.name,
-        arch="swift",
-        training={"size": order.size, "images": len(splits.learning), "steps": progress.steps, "seconds": seconds},
-    )
+    record = blueprint.model_dump(mode="json", exclude={"arch"}) | _lineage(order.parent)
+    record |= {"images": len(splits.learning), "parameters": sum(own.numel() for own in network.parameters())}
+    record |= {"steps": progress.steps, "seconds": progress.seconds, "losses": list(map(list, progress.losses))}
+    Packer(folder, plan.preprocessing, classes, splits, packing).pack(network, order.name, blueprint.arch, record)
 
 
-def _training_seconds(splits: Splits, plan: Plan, remaining_s: float) -> float:
+def _plan(samples: Sequence[Sample], order: Order) -> Plan:
+    plan = make_plan(samples, order.bit_depth, order.blueprint)
+    if not order.parent:
+        return plan
+    channels = order.parent.manifest.preprocessing.channels
+    if channels < plan.preprocessing.channels:
+        raise DatasetError(f"the images have colour, which {order.parent.folder} can't see; train without --from")
+    return replace(plan, preprocessing=plan.preprocessing.model_copy(update={"channels": channels}))
+
+
+def _first_network(
+    blueprint: Blueprint, samples: Sequence[Sample], classes: Sequence[str], plan: Plan, order: Order
+) -> Network:
+    if order.parent:
+        network = build(blueprint, Start(plan.preprocessing.channels, len(classes)))
+        inherit(network, classes, order.parent)
+        return network
+    images, _ = Batches(samples, classes, plan).draw(EXAMPLE_PIXELS // plan.crop_px**2, mosaics=False)
+    boxes = torch.from_numpy(np.concatenate([sample.boxes for sample in samples])) * plan.preprocessing.scale
+    sides = (boxes[:, 2:] - boxes[:, :2]).clamp(1, plan.crop_px)
+    return build(blueprint, Start(plan.preprocessing.channels, len(classes), order.backbones, images, sides))
+
+
+def _key(samples: Sequence[Sample], settings: object) -> str:
+    digest = hashlib.sha256(repr(settings).encode())
+    for sample in samples:
+        digest.update(sample.fingerprint + sample.boxes.tobytes() + repr(sample.labels).encode())
+    return digest.hexdigest()
+
+
+def _lineage(parent: Bundle | None) -> dict[str, JsonValue]:
+    """The pictures that the parent has seen are no fair test of its child either."""
+    if not parent:
+        return {}
+    seen = {key: value for key, value in parent.manifest.training.items() if key in ("learned", "tuned")}
+    return {"parent": parent.version} | seen
+
+
+def _training_seconds(splits: Splits, plan: Plan, packing: Packing, remaining_s: float) -> float:
     """Leaves time for the export and for the passes over the images that follow it."""
-    inferred = [*splits.learning[:APPEARANCE_IMAGES], *splits.tuning, *splits.tuning, *splits.reported]
+    inferred = [*splits.learning[: packing.appearance_images], *splits.tuning, *splits.tuning, *splits.reported]
     megapixels = sum(math.prod(sample.size) for sample in inferred) / 1e6 * max(0.1, plan.preprocessing.scale**2)
-    return max(remaining_s - EXPORT_S - PACKING_S_PER_MEGAPIXEL * megapixels, LEAST_TRAINING_SHARE * remaining_s, 1)
+    packing_s = packing.export_s + packing.s_per_megapixel * megapixels
+    return max(remaining_s - packing_s, LEAST_TRAINING_SHARE * remaining_s, 1)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import rich.progress
 from rich.console import Console
 
-from models.training.loop import Progress
+from models.training.progress import Progress
 
 log = logging.getLogger(__name__)
 

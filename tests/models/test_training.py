@@ -19,7 +19,7 @@ from models.export.graph import check_export
 from models.export.torch_engine import TorchEngine, load_network
 from models.metrics import mean_average_precision
 from models.networks.backbones import MOBILENET
-from models.networks.dense_loss import Targets
+from models.networks.network import Targets
 from models.networks.swift import swift
 from models.training import loop
 from models.training.batches import Batches
