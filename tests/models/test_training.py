@@ -3,8 +3,6 @@ import json
 import shutil
 from types import SimpleNamespace
 
-import cv2
-import numpy as np
 import pytest
 import timm
 import torch
@@ -28,23 +26,7 @@ from models.training.splits import split_for_training
 from models.training.thresholds import choose_threshold
 from tests.pictures import demo_bundle, ring
 from tests.running import flawline
-
-
-def write_spots(folder, count, tint=None, gain=1, spot_px=(24, 24)):
-    """Noise with one bright or dark spot, or none, as a YOLO dataset of wide images."""
-    random, (width, height) = np.random.default_rng(0), spot_px
-    folder.mkdir(exist_ok=True)
-    (folder / "classes.txt").write_text("bright\ndark\n")
-    for number in range(count):
-        pixels, kind = random.integers(110, 130, (96, 160), np.uint8), number % 3
-        left, top = random.integers(0, 160 - width), random.integers(0, 96 - height)
-        if kind < 2:
-            pixels[top : top + height, left : left + width] = (250, 5)[kind]
-        label = f"{kind} {(left + width / 2) / 160} {(top + height / 2) / 96} {width / 160} {height / 96}"
-        (folder / f"{number}.txt").write_text(label if kind < 2 else "")
-        pixels = (pixels[..., None] * np.array(tint)).astype(np.uint8) if tint else pixels
-        cv2.imwrite(str(folder / f"{number}.png"), pixels.astype(np.uint16) * gain if gain > 1 else pixels)
-    return read_dataset(folder)
+from tests.spots import write_spots
 
 
 @pytest.mark.parametrize(
