@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from service.config.station import AlarmSettings
+from service.history.notes import Note, alarm_entry
 from service.line.inspection import new_id
 from service.verdict import Alarm, Outcome
 
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class Alarms:
-    def __init__(self, settings: AlarmSettings, on_change: Callable[[Alarm], None]) -> None:
+    def __init__(self, settings: AlarmSettings, on_change: Callable[[Note], None]) -> None:
         self._on_change = on_change
         self._limits = {"reject": settings.rejects_in_a_row, "error": settings.errors_in_a_row}
         self._streaks = {"reject": 0, "error": 0}
@@ -51,6 +52,6 @@ class Alarms:
         if message and key not in self._active:
             log.warning("alarm: %s", message)
             self._active[key] = Alarm(id=new_id(), kind=kind, message=message, raised_at=datetime.now(UTC))
-            self._on_change(self._active[key])
+            self._on_change(alarm_entry(self._active[key]))
         elif not message and key in self._active:
-            self._on_change(self._active.pop(key).model_copy(update={"cleared_at": datetime.now(UTC)}))
+            self._on_change(alarm_entry(self._active.pop(key).model_copy(update={"cleared_at": datetime.now(UTC)})))

@@ -6,16 +6,19 @@ from typing import Any, NamedTuple
 from sqlalchemy import Executable, bindparam
 
 from service.history import tables
+from service.history.dialects import insert_or_keep, insert_or_replace
+from service.verdict import Alarm
 
-_REMEMBER = tables.memory.insert().prefix_with("OR REPLACE")
-_EJECTION = tables.ejections.insert().prefix_with("OR IGNORE")
+_REMEMBER = insert_or_replace(tables.memory)
+_ALARM = insert_or_replace(tables.alarms)
+_EJECTION = insert_or_keep(tables.ejections)
 _OWE = tables.owed_results.insert()
 _SETTLE = tables.owed_results.delete().where(tables.owed_results.c.inspection_id == bindparam("id"))
 
 
 class Note(NamedTuple):
     statement: Executable
-    values: dict[str, Any]
+    values: dict[str, Any] | list[dict[str, Any]]
 
 
 class Owed(NamedTuple):
@@ -28,6 +31,10 @@ class Owed(NamedTuple):
 
 def remembering(key: str, value: int) -> Note:
     return Note(_REMEMBER, {"key": key, "value": value})
+
+
+def alarm_entry(alarm: Alarm) -> Note:
+    return Note(_ALARM, {"acknowledged_at": None} | dict(alarm))
 
 
 def ejection(inspection_id: str, confirmed_at: datetime) -> Note:

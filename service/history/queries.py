@@ -1,29 +1,32 @@
 """Reads the record."""
 
-from datetime import UTC, datetime
-from typing import Annotated, NamedTuple
+import contextlib
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints
-from sqlalchemy import ColumnElement, Engine, exists, select
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Engine, func, select
 
+from service.config.history import Calendar
+from service.history.dialects import snapshot
+from service.history.filters import Cursor as Cursor
+from service.history.filters import HistoryQuery as HistoryQuery
+from service.history.filters import Scope
 from service.history.notes import Owed
-from service.history.tables import alarms, audit, defects, ejections, inspections, owed_results
-from service.verdict import Alarm, Outcome
+from service.history.search import Found, search
+from service.history.selection import Selection
+from service.history.tables import OWN, alarms, audit, ejections, inspections, owed_results
+from service.verdict import Alarm, Verdict
 
-
-def _in_utc(moment: datetime) -> datetime:
-    if not 1970 <= moment.year <= 9000:
-        raise ValueError("the year must lie between 1970 and 9000")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
-Cursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
+UTC_DAYS = Calendar(time_zone=ZoneInfo("UTC"))
+STREAMED_AT_ONCE = 500
 
 
 class AuditEntry(BaseModel):
     seq: int
-    at: Moment
+    at: datetime
     actor: str
     action: str
     subject: str
@@ -37,56 +40,66 @@ class Placed(NamedTuple):
     answer: str
 
 
-class HistoryQuery(BaseModel, extra="forbid"):
-    verdict: Outcome | None = None
-    part_id: str | None = None
-    recipe: str | None = None
-    lot: str | None = None
-    order: str | None = None
-    label: str | None = Field(None, description="Has a defect of this class.")
-    camera: str | None = Field(None, description="Has a defect that this camera saw.")
-    since: Moment | None = Field(None, description="Inclusive. UTC unless it has an offset.")
-    until: Moment | None = Field(None, description="Exclusive.")
-    limit: int = Field(100, ge=1, le=1000)
-    cursor: Cursor | None = Field(None, description="The `next` of the page before.")
-
-
 class History:
     """For people and the MES. Its calls may take long, so they belong in a thread."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, calendar: Calendar = UTC_DAYS, name: str = OWN) -> None:
+        """`name` is that of the station whose record this is. A plant's has none."""
+        self.engine, self.calendar, self.name = engine, calendar, name
+
+    @contextlib.contextmanager
+    def selecting(self, scope: Scope) -> Iterator[Selection]:
+        """Its queries all see the record as it was at one moment."""
+        with snapshot(self.engine) as connection:
+            yield Selection(connection, scope, self.calendar, self.name)
 
     def answer(self, inspection_id: str) -> str | None:
-        with self._engine.connect() as connection:
+        with self.engine.connect() as connection:
             answer: str | None = connection.scalar(
                 select(inspections.c.answer).where(inspections.c.id == inspection_id)
             )
             return answer
 
+    def find(self, scope: Scope, limit: int, before: int | None, *also: ColumnElement[bool]) -> list[Found]:
+        """Newest first."""
+        with self.selecting(scope) as selection:
+            return search(selection, limit, before, *also)
+
     def page(self, query: HistoryQuery) -> tuple[list[str], str | None]:
         """Verdicts as JSON, newest first, and the cursor of the next page."""
-        statement = select(inspections.c.seq, inspections.c.answer).where(*_conditions(query))
-        with self._engine.connect() as connection:
-            rows = connection.execute(statement.order_by(inspections.c.seq.desc()).limit(query.limit + 1)).all()
+        rows = self.find(query, query.limit + 1, int(query.cursor) if query.cursor else None)
         shown = rows[: query.limit]
-        return [row.answer for row in shown], str(shown[-1].seq) if len(rows) > len(shown) else None
+        return [row.json for row in shown], str(shown[-1].seq) if len(rows) > len(shown) else None
+
+    def with_images(self, scope: Scope) -> Iterator[Verdict]:
+        """Newest first. Retention may since have deleted the files."""
+        before, names_an_image = None, inspections.c.answer.like('%"image":"%')
+        while rows := self.find(scope, STREAMED_AT_ONCE, before, names_an_image):
+            verdicts = (Verdict.model_validate_json(row.answer) for row in rows)
+            yield from (verdict for verdict in verdicts if any(view.image for view in verdict.views))
+            before = rows[-1].seq
 
     def after(self, seq: int, limit: int) -> list[Placed]:
         """Oldest first."""
         statement = select(*inspections.c["seq", "id", "answer"]).where(inspections.c.seq > seq).order_by("seq")
-        with self._engine.connect() as connection:
+        with self.engine.connect() as connection:
             return [Placed(*row) for row in connection.execute(statement.limit(limit))]
 
+    def count_after(self, seq: int, most: int) -> int:
+        following = select(inspections.c.seq).where(inspections.c.seq > seq).limit(most).subquery()
+        with self.engine.connect() as connection:
+            return connection.scalar(select(func.count()).select_from(following)) or 0
+
     def place_of(self, inspection_id: str) -> int | None:
-        with self._engine.connect() as connection:
+        with self.engine.connect() as connection:
             seq: int | None = connection.scalar(select(inspections.c.seq).where(inspections.c.id == inspection_id))
             return seq
 
     def ejected_at(self, inspection_id: str) -> datetime | None:
-        with self._engine.connect() as connection:
-            at = connection.scalar(select(ejections.c.confirmed_at).where(ejections.c.inspection_id == inspection_id))
-        return _in_utc(at) if at else None
+        with self.engine.connect() as connection:
+            statement = select(ejections.c.confirmed_at).where(ejections.c.inspection_id == inspection_id)
+            confirmed_at: datetime | None = connection.scalar(statement)
+            return confirmed_at
 
     def owed(self, link: str) -> list[tuple[Owed, str]]:
         """With their verdicts, in the order of their triggers."""
@@ -96,34 +109,15 @@ class History:
             .where(owed_results.c.link == link)
             .order_by(inspections.c.arrived_us)
         )
-        with self._engine.connect() as connection:
+        with self.engine.connect() as connection:
             return [(Owed(*row[:-1]), row.answer) for row in connection.execute(statement)]
 
     def audit_trail(self, after: int, limit: int) -> list[AuditEntry]:
-        with self._engine.connect() as connection:
+        with self.engine.connect() as connection:
             rows = connection.execute(select(audit).where(audit.c.seq > after).order_by("seq").limit(limit))
             return [AuditEntry(**row) for row in rows.mappings()]
 
     def alarms(self, limit: int) -> list[Alarm]:
-        with self._engine.connect() as connection:
+        with self.engine.connect() as connection:
             rows = connection.execute(select(alarms).order_by(alarms.c.raised_at.desc()).limit(limit)).mappings()
-            return [
-                Alarm(**{name: _in_utc(value) if isinstance(value, datetime) else value for name, value in row.items()})
-                for row in rows
-            ]
-
-
-def _conditions(query: HistoryQuery) -> list[ColumnElement[bool]]:
-    given = query.model_dump(exclude_none=True)
-    conditions = [
-        inspections.c[name] == given[name] for name in ("verdict", "part_id", "recipe", "lot", "order") if name in given
-    ]
-    if of_defect := [defects.c[name] == given[name] for name in ("label", "camera") if name in given]:
-        conditions.append(exists().where(defects.c.inspection_id == inspections.c.id, *of_defect))
-    if query.since:
-        conditions.append(inspections.c.created_at >= query.since)
-    if query.until:
-        conditions.append(inspections.c.created_at < query.until)
-    if query.cursor:
-        conditions.append(inspections.c.seq < int(query.cursor))
-    return conditions
+            return [Alarm(**row) for row in rows]

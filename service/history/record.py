@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from prometheus_client import Counter
+from sqlalchemy import Engine
 
 from service.errors import StationError
 from service.history.database import DATABASE, open_database
@@ -21,6 +22,7 @@ from service.recipe import Recipe
 
 
 class Record(NamedTuple):
+    engine: Engine
     recorder: Recorder
     recent: Recent
     history: History
@@ -42,10 +44,11 @@ async def open_record(data_dir: Path, recipes: Iterable[Recipe], dropped_images:
         with engine.begin() as connection:
             memory = begin_run(connection, {recipe.version: recipe.definition for recipe in recipes})
         record = Record(
+            engine,
             Recorder(engine),
             Recent(engine),
             History(engine),
-            ImageStore(data_dir, dropped_images),
+            ImageStore(data_dir, dropped_images, 1024),
             Tokens(engine),
             memory,
         )

@@ -1,0 +1,45 @@
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from service.config.history import Calendar
+from tests.history.made_up import BERLIN
+
+ZONES = ["Europe/Berlin", "America/Santiago", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Havana"]
+
+
+@pytest.mark.parametrize(("day", "hours"), [(date(2026, 3, 28), 7), (date(2026, 10, 24), 9), (date(2026, 7, 1), 8)])
+def test_the_night_shift_follows_the_clocks(day, hours):
+    night = BERLIN.shifts_of(day, day)[-1]
+    assert (night.shift, night.end - night.start) == ("night", timedelta(hours=hours))
+    assert BERLIN.day_of(night.end - timedelta(microseconds=1)) == day != BERLIN.day_of(night.end)
+
+
+@given(
+    st.sampled_from(ZONES),
+    st.sets(st.sampled_from(["00:00", "0:30", "02:00", "2:30", "03:00", "14:05", "23:30"])),
+    st.sampled_from([(3, 8), (3, 29), (4, 5), (9, 6), (10, 4), (10, 25), (11, 1)]),
+    st.integers(-24 * 12, 24 * 12),
+)
+def test_every_moment_lies_in_exactly_one_shift(zone, starts, change, slots):
+    calendar = Calendar(time_zone=zone, shifts={start: start for start in starts})
+    moment = datetime(2026, *change, tzinfo=UTC) + timedelta(minutes=5 * slots)
+    around = calendar.shifts_of(moment.date() - timedelta(3), moment.date() + timedelta(3))
+    assert [shift for shift in around if shift.start <= moment < shift.end] == [calendar.shift_at(moment)]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ({"time_zone": "Mars/Base"}, "invalid timezone"),
+        ({"shifts": {"a": "06:02"}}, "multiple of five"),
+        ({"shifts": {"a": 6}}, "such as"),
+        ({"shifts": {"a": "06:00", "b": "6:00"}}, "same time"),
+    ],
+)
+def test_a_wrong_calendar_names_its_fault(table, cause):
+    with pytest.raises(ValidationError, match=cause):
+        Calendar(**table)
