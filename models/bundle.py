@@ -31,6 +31,8 @@ class Reference(BaseModel, frozen=True, extra="forbid"):
     boxes: list[tuple[float, float, float, float]]
     scores: list[float]
     labels: list[str]
+    defective: bool = False
+    """By its labels, whatever the model finds."""
 
     @property
     def expected(self) -> Detections:
@@ -61,6 +63,13 @@ class Manifest(BaseModel, frozen=True, extra="forbid"):
         if unhashed := {GRAPH, *(reference.image for reference in self.references)} - set(self.hashes):
             raise ValueError(f"hashes lacks {', '.join(sorted(unhashed))}")
         return self
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether it would pass even the clearest defects that it was tuned on, as after too short a training."""
+        defective = [reference for reference in self.references if reference.defective]
+        found = (pair for own in defective for pair in zip(own.labels, own.scores, strict=True))
+        return bool(defective) and all(score < self.thresholds[label] for label, score in found)
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(self.model_dump_json(indent=1), encoding="utf-8")
