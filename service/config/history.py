@@ -75,7 +75,7 @@ class ReviewSettings(Settings):
 
 
 class DriftSettings(Settings):
-    enabled: bool = True
+    alarms: bool = True
     baseline_parts: int = Field(2000, ge=50, le=20_000)
     window_parts: int = Field(500, ge=50, le=20_000)
     score_change: PositiveFloat = 0.1

@@ -72,7 +72,7 @@ def begin_run(connection: Connection, definitions: dict[str, str]) -> dict[str, 
         for row in connection.execute(select(tables.under_way).order_by(tables.under_way.c.arrived_us))
     ]
     apply(connection, left_open)
-    tally_up(connection)
+    tally_up(connection, even_if_short=True)
     alarms, recipes = tables.alarms, tables.recipes
     connection.execute(alarms.update().where(alarms.c.cleared_at.is_(None)).values(cleared_at=datetime.now(UTC)))
     known = set(connection.scalars(select(recipes.c.version)))

@@ -8,8 +8,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Engine, func, select
+from sqlalchemy.exc import OperationalError
 
 from service.config.history import Calendar
+from service.errors import RefusalError
 from service.history.dialects import snapshot
 from service.history.filters import Cursor as Cursor
 from service.history.filters import HistoryQuery as HistoryQuery
@@ -50,8 +52,11 @@ class History:
     @contextlib.contextmanager
     def selecting(self, scope: Scope) -> Iterator[Selection]:
         """Its queries all see the record as it was at one moment."""
-        with snapshot(self.engine) as connection:
-            yield Selection(connection, scope, self.calendar, self.name)
+        try:
+            with snapshot(self.engine) as connection:
+                yield Selection(connection, scope, self.calendar, self.name)
+        except OperationalError as error:
+            raise RefusalError(503, f"the database can't be read: {str(error.orig).splitlines()[0]}") from None
 
     def answer(self, inspection_id: str) -> str | None:
         with self.engine.connect() as connection:

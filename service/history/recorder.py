@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
+from service.errors import RefusalError
 from service.history.entries import Change, apply
 
 MOST_WAITING = 20_000
@@ -51,6 +52,13 @@ class Recorder:
         else:
             written.set_exception(RecordError("too many writes are waiting"))
         return written
+
+    async def write_or_refuse(self, *changes: Change) -> None:
+        """For changes that a request asks for."""
+        try:
+            await self.write(*changes)
+        except RecordError as error:
+            raise RefusalError(503, f"the change can't be recorded: {error}") from None
 
     def note(self, *changes: Change) -> None:
         """For changes that nobody waits for."""

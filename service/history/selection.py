@@ -42,8 +42,11 @@ class Selection:
     def of_inspections(self) -> Conditions:
         """All but those on defects. They leave the choice of an index to `seq` and `verdict`."""
         created_at = unindexed(inspections.c.created_at)
-        period = [created_at >= self.since, created_at < self.until]
-        return [*period, *self._equal(inspections, PART_KEYS), *self._in_shift(SLOT)]
+        return [created_at >= self.since, created_at < self.until, *self.of_parts(), *self._in_shift(SLOT)]
+
+    def of_parts(self) -> Conditions:
+        """All but those on time and on defects."""
+        return self._equal(inspections, PART_KEYS)
 
     def of_defects(self) -> Conditions:
         return self._equal(defects, DEFECT_KEYS)
