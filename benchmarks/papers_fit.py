@@ -45,7 +45,8 @@ def fit_few(dataset, arch, steps=STEPS):
     preprocessing = make_plan(samples, blueprint=blueprint).preprocessing
     batches = Unchanged(samples, classes, preprocessing)
     network = build(blueprint, Start(preprocessing.channels, len(classes), "download", batches.images, batches.sides))
-    fit(network, batches, math.inf, usable_cores(), lambda _: None, replace(regimen_for(blueprint), most_steps=steps))
+    regimen = replace(regimen_for(blueprint, INPUT_PX), most_steps=steps)
+    fit(network, batches, math.inf, usable_cores(), lambda _: None, regimen)
     detector = Detector(TorchEngine(network), preprocessing, classes)
     found = [detector(sample.read()).detections for sample in samples]
     return {"arch": arch, "steps": steps, "mAP50": 100 * mean_average_precision(samples, found).map50}

@@ -72,8 +72,10 @@ PAPER = {
 }
 
 
-def regimen_for(blueprint: Blueprint) -> Regimen:
-    if blueprint.preset == "lean":
-        return LEAN[blueprint.arch]
-    paper = PAPER[blueprint.arch]
-    return replace(paper, rate=0.001) if "head-norm" in blueprint.without else paper
+def regimen_for(blueprint: Blueprint, crop_px: int) -> Regimen:
+    regimen = (LEAN if blueprint.preset == "lean" else PAPER)[blueprint.arch]
+    if regimen.stairs and "head-norm" in blueprint.without:
+        return replace(regimen, rate=0.001)
+    # In bfloat16, a CPU's convolution over a single cell gets garbage as its weights' gradient.
+    coarsest_stride = 128 if "stem" in blueprint.without else 64
+    return regimen if crop_px > coarsest_stride else replace(regimen, bfloat16=False)

@@ -55,7 +55,7 @@ def train(
 ) -> None:
     cv2.setNumThreads(1)  # Its threads would compete with torch's.
     torch.manual_seed(0)
-    plan, regimen = _plan(splits.learning, order), regimen_for(order.blueprint)
+    plan = _plan(splits.learning, order)
     blueprint = order.blueprint if order.parent else order.blueprint.model_copy(update={"crop_px": plan.crop_px})
     network = _first_network(blueprint, splits.learning, classes, plan, order)
     log.info("%d images to learn from, %d to tune on, %d to report on", *map(len, splits))
@@ -65,6 +65,7 @@ def train(
     batches = Batches(splits.learning, classes, plan, seed=checkpoint.progress.steps)
     packing = LIGHT_PACKING if blueprint.arch == "swift" else HEAVY_PACKING
     seconds = _training_seconds(splits, plan, packing, order.ends_at - time.monotonic())
+    regimen = regimen_for(blueprint, plan.crop_px)
     regimen = replace(regimen, rate=regimen.rate * FINE_TUNING_RATE) if order.parent else regimen
     progress = fit(network, batches, seconds, usable_cores(), report, regimen, checkpoint)
     log.info("exporting and checking the export")
