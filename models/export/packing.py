@@ -136,11 +136,15 @@ class Packer:
             for index in np.argsort(-best_scores(served)).tolist()
             if tuning[index].defective and not disagreement(clearest[index], exact[index], 0.1, NMS_IOU + 0.1)
         ]
-        chosen = [(tuning[index], clearest[index]) for index in steady[:2]]
         nothing = Detections.of([], [], [])
+        chosen = [(tuning[index], clearest[index]) for index in steady[:2]]
+        chosen = chosen or [(sample, nothing) for sample in tuning if sample.defective][:1]
         chosen += [(sample, nothing) for sample in tuning if not sample.defective][:1]
-        examples = ((self._read(sample), expected) for sample, expected in chosen or [(tuning[0], nothing)])
-        return write_references(self._folder, examples)
+        references = write_references(self._folder, ((self._read(sample), expected) for sample, expected in chosen))
+        return [
+            reference.model_copy(update={"defective": sample.defective})
+            for reference, (sample, _) in zip(references, chosen, strict=True)
+        ]
 
 
 def _spread(samples: Sequence[Sample], count: int) -> list[Sample]:

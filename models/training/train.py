@@ -27,7 +27,7 @@ from models.training.inheriting import inherit
 from models.training.loop import fit
 from models.training.plan import Plan, make_plan
 from models.training.progress import Checkpoint, Progress
-from models.training.regimen import regimen_for
+from models.training.regimen import Regimen, regimen_for
 from models.training.splits import Splits
 
 LEAST_TRAINING_SHARE = 0.5
@@ -48,6 +48,7 @@ class Order:
     bit_depth: int | None = None
     parent: Bundle | None = None
     """The bundle to fine-tune."""
+    most_steps: int | None = None
 
 
 def train(
@@ -65,9 +66,7 @@ def train(
     batches = Batches(splits.learning, classes, plan, seed=checkpoint.progress.steps)
     packing = LIGHT_PACKING if blueprint.arch == "swift" else HEAVY_PACKING
     seconds = _training_seconds(splits, plan, packing, order.ends_at - time.monotonic())
-    regimen = regimen_for(blueprint, plan.crop_px)
-    regimen = replace(regimen, rate=regimen.rate * FINE_TUNING_RATE) if order.parent else regimen
-    progress = fit(network, batches, seconds, usable_cores(), report, regimen, checkpoint)
+    progress = fit(network, batches, seconds, usable_cores(), report, _regimen(plan, order), checkpoint)
     log.info("exporting and checking the export")
     record = blueprint.model_dump(mode="json", exclude={"arch"}) | _lineage(order.parent)
     record |= {"images": len(splits.learning), "parameters": sum(own.numel() for own in network.parameters())}
@@ -83,6 +82,12 @@ def _plan(samples: Sequence[Sample], order: Order) -> Plan:
     if channels < plan.preprocessing.channels:
         raise DatasetError(f"the images have colour, which {order.parent.folder} can't see; train without --from")
     return replace(plan, preprocessing=plan.preprocessing.model_copy(update={"channels": channels}))
+
+
+def _regimen(plan: Plan, order: Order) -> Regimen:
+    usual = regimen_for(order.blueprint, plan.crop_px)
+    rate = usual.rate * (FINE_TUNING_RATE if order.parent else 1)
+    return replace(usual, rate=rate, most_steps=order.most_steps or usual.most_steps)
 
 
 def _first_network(

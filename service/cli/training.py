@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 ALARMING_ESCAPE_RATE = 0.1
 
 Minutes = Annotated[float, Option(min=0.01, help="For a whole training, the export included.")]
+Steps = Annotated[int | None, Option(min=1, help="End after these, if the minutes suffice.")]
 PresetName = Annotated[Preset | None, Option(help="paper: its optimiser, schedule and widths.", show_default="lean")]
 InputPx = Annotated[int | None, Option(min=64, max=8192, help="What an image's longer side is scaled to.")]
 Backbones = Annotated[Path | None, Option(help="A folder of pretrained weights, in place of a download.")]
@@ -37,10 +38,12 @@ def train(
     parent: Annotated[Path | None, Option("--from", metavar="BUNDLE", help="Fine-tune this bundle.")] = None,
     forget: Annotated[bool, Option("--forget", help="Drop its classes that the dataset lacks.")] = False,
     without: Annotated[list[str] | None, Option(metavar="SWITCH", help="Leave out a paper's change.")] = None,
-    preset: PresetName = None,
+    preset: Steps = Annotated[int | None, Option(min=1, help="End after these, if the minutes suffice.")]
+PresetName = None,
     multi_scale: Annotated[bool, Option("--multi-scale", help="The steel paper's test at three scales.")] = False,
     input_px: InputPx = None,
     backbones: Backbones = None,
+    steps: Steps = None,
     bit_depth: Annotated[int | None, Option(min=8, max=16, help="Of 16-bit files, if not what they use.")] = None,
 ) -> None:
     """Train a detector, export it, check the export and evaluate it. After an interruption, run it again."""
@@ -68,7 +71,7 @@ def train(
         from models.training import train as training
 
         order = training.Order(
-            out.resolve().name, ends_at, checkpoint_path(out), blueprint, backbones or "download", bit_depth, origin
+            out.resolve().name, ends_at, checkpoint_path(out), blueprint, backbones or "download", bit_depth, origin, steps
         )
         with training_progress() as report:
             training.train(splits, data.classes, order, folder, report)
@@ -76,7 +79,9 @@ def train(
         result = evaluation.evaluate(bundle, splits.reported)
         bundle.manifest.model_copy(update={"accuracy": result.model_dump(exclude_none=True)}).write(folder)
     print(f"Wrote the {blueprint.arch} bundle {out}.\n{describe(result)}")
-    if (result.escape_rate or 0) > ALARMING_ESCAPE_RATE:
+    if bundle.manifest.is_blind:
+        log.warning("it misses even its clearest defects, so it will pass no part; train longer, or label more")
+    elif (result.escape_rate or 0) > ALARMING_ESCAPE_RATE:
         log.warning("too many defective images pass to use this bundle on a line; train longer, or label more")
 
 
@@ -86,9 +91,11 @@ def ablate(
     out: Annotated[Path, Option(help="A folder for the bundles. Those that are there already are kept.")],
     minutes: Minutes = 10,
     switch: Annotated[list[str] | None, Option(help="Only these.", show_default="all")] = None,
-    preset: PresetName = None,
+    preset: Steps = Annotated[int | None, Option(min=1, help="End after these, if the minutes suffice.")]
+PresetName = None,
     input_px: InputPx = None,
     backbones: Backbones = None,
+    steps: Steps = None,
 ) -> None:
     """Train a paper's detector whole, then without each of its changes, and compare them."""
     from models.bundle import Bundle
@@ -101,7 +108,7 @@ def ablate(
             log.warning("keeping %s as it is; remove it to train it again", folder)
         else:
             train(
-                dataset, folder, arch, minutes, without=without, preset=preset, input_px=input_px, backbones=backbones
+                dataset, folder, arch, minutes, without=without, preset=preset, input_px=input_px, backbones=backbones, steps=steps
             )
         rows.append(_row(Bundle.open(folder).manifest))
     print("\n".join(rows))
