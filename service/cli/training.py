@@ -38,8 +38,7 @@ def train(
     parent: Annotated[Path | None, Option("--from", metavar="BUNDLE", help="Fine-tune this bundle.")] = None,
     forget: Annotated[bool, Option("--forget", help="Drop its classes that the dataset lacks.")] = False,
     without: Annotated[list[str] | None, Option(metavar="SWITCH", help="Leave out a paper's change.")] = None,
-    preset: Steps = Annotated[int | None, Option(min=1, help="End after these, if the minutes suffice.")]
-PresetName = None,
+    preset: PresetName = None,
     multi_scale: Annotated[bool, Option("--multi-scale", help="The steel paper's test at three scales.")] = False,
     input_px: InputPx = None,
     backbones: Backbones = None,
@@ -71,7 +70,14 @@ PresetName = None,
         from models.training import train as training
 
         order = training.Order(
-            out.resolve().name, ends_at, checkpoint_path(out), blueprint, backbones or "download", bit_depth, origin, steps
+            out.resolve().name,
+            ends_at,
+            checkpoint_path(out),
+            blueprint,
+            backbones or "download",
+            bit_depth,
+            origin,
+            steps,
         )
         with training_progress() as report:
             training.train(splits, data.classes, order, folder, report)
@@ -91,8 +97,7 @@ def ablate(
     out: Annotated[Path, Option(help="A folder for the bundles. Those that are there already are kept.")],
     minutes: Minutes = 10,
     switch: Annotated[list[str] | None, Option(help="Only these.", show_default="all")] = None,
-    preset: Steps = Annotated[int | None, Option(min=1, help="End after these, if the minutes suffice.")]
-PresetName = None,
+    preset: PresetName = None,
     input_px: InputPx = None,
     backbones: Backbones = None,
     steps: Steps = None,
@@ -108,7 +113,15 @@ PresetName = None,
             log.warning("keeping %s as it is; remove it to train it again", folder)
         else:
             train(
-                dataset, folder, arch, minutes, without=without, preset=preset, input_px=input_px, backbones=backbones, steps=steps
+                dataset,
+                folder,
+                arch,
+                minutes,
+                without=without,
+                preset=preset,
+                input_px=input_px,
+                backbones=backbones,
+                steps=steps,
             )
         rows.append(_row(Bundle.open(folder).manifest))
     print("\n".join(rows))
