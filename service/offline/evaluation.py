@@ -39,7 +39,9 @@ def evaluate(bundle: Bundle, samples: Sequence[Sample]) -> Evaluation:
         )
     view, read = View.plain(bundle), bundle.manifest.preprocessing.read
     detector, _ = load_detector(bundle, Wish(usable_cores()))
-    findings = [inspect([Subject(read(sample.source()), view)], detector, FAINTEST_SCORE)[0] for sample in samples]
+    findings = [
+        inspect([Subject(read(sample.source()), view)], detector, least_score=FAINTEST_SCORE)[0] for sample in samples
+    ]
     found = [finding.detections for finding in findings]
     outcomes = np.array([finding.judgement.outcome for finding in findings])
     is_bad, scores = np.array([sample.defective for sample in samples]), best_scores(found)
