@@ -7,7 +7,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-DEVELOPMENT = (".venv", ["-e", ".[train,dev]"])
+DEVELOPMENT = (".venv", ["-e", ".[train,cluster,dev]"])
 TASKS = {
     "demo": ((".venv", ["-e", "."]), [["flawline", "demo"]]),
     "test": (DEVELOPMENT, [["pytest"]]),

@@ -12,7 +12,8 @@ from service.errors import EXPECTED_ERRORS
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, but the station finishes its parts first.
+    for stop in (signal.SIGINT, signal.SIGTERM):  # Either may reach us too, but the station finishes its parts first.
+        signal.signal(stop, signal.SIG_IGN)
     threading.Thread(target=_exit_when_orphaned, daemon=True).start()
     logs.start()
     station = Connection(int(sys.argv[1]))

@@ -21,9 +21,10 @@ from models.engines.choice import Wish, has_nvidia_gpu, load_detector
 from models.engines.engine import EngineError
 from models.engines.onnxruntime import OnnxEngine, cuda_provider
 from service.config.reading import parse_config, read_config
+from service.config.recipes import build_recipes
 from service.config.station import GenicamSettings, PoolSettings, StationConfig
 from service.errors import EXPECTED_ERRORS, StationError
-from service.recipe import build_recipes
+from service.recipe import bundles_of
 
 Status = Literal["ok", "warning", "failure"]
 
@@ -74,7 +75,7 @@ def check_station(config: StationConfig) -> Iterator[Check]:
     yield Check("config", "ok", ", ".join(f"recipe {recipe.version}" for recipe in recipes))
     pool = config.pool
     wish = Wish(usable_cores(), pool.device, pool.engine, pool.gpus[0], pool.batch)
-    for bundle in {view.bundle.folder: view.bundle for recipe in recipes for view in recipe.views.values()}.values():
+    for bundle in bundles_of(recipes).values():
         try:
             yield Check("model", "ok", f"{bundle.version} runs with {load_detector(bundle, wish).description}")
         except EXPECTED_ERRORS as error:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from models.appearance import measure_light
-from models.detections import Detections
+from models.detections import Detections, Floats
 from models.detector import Detector, Sight
 from models.images import Pixels
 from service.recipe import View
@@ -23,33 +23,42 @@ class Finding(NamedTuple):
     detections: Detections
     """Before the rules, and also where the frame was unfit."""
     model_s: float
+    brightness: float | None = None
+    heat: Floats | None = None
 
 
-def inspect(subjects: Sequence[Subject], detector: Detector, least_score: float = 1) -> list[Finding]:
-    """The views share the detector's bundle. `least_score` asks for fainter detections than the rules need."""
+def inspect(subjects: Sequence[Subject], *detectors: Detector, least_score: float = 1) -> list[Finding]:
+    """The views share their bundles, whose detectors these are. `least_score` asks for more than the rules need."""
     least_score = min(least_score, *(subject.view.rules.faintest_score for subject in subjects))
-    faults = [subject.view.bundle.manifest.appearance.size_fault(subject.pixels) for subject in subjects]
+    faults = [
+        next(filter(None, (bundle.manifest.appearance.size_fault(pixels) for bundle in view.bundles)), None)
+        for pixels, view, _ in subjects
+    ]
     fit = [subject.pixels for subject, fault in zip(subjects, faults, strict=True) if not fault]
-    sights = iter(detector.see(fit, least_score) if fit else ())
+    sights = zip(*(detector.see(fit, least_score) for detector in detectors if fit), strict=True)
     return [
         Finding(Judgement.error("unfit", fault), Detections.of([], [], []), 0)
         if fault
-        else _judge(subject, next(sights))
+        else _examine(subject, next(sights))
         for subject, fault in zip(subjects, faults, strict=True)
     ]
 
 
-def _judge(subject: Subject, sight: Sight) -> Finding:
-    pixels, view, camera = subject
-    appearance = view.bundle.manifest.appearance
-    if fault := appearance.fault(measure_light(pixels), sight.embedding):
-        return Finding(Judgement.error("unfit", fault), sight.detections, sight.model_s)
-    found, reasons = judge(sight.detections, view.rules)
+def _examine(subject: Subject, sights: Sequence[Sight]) -> Finding:
+    light, seen = measure_light(subject.pixels), zip(subject.view.bundles, sights, strict=True)
+    detections = Detections.join([sight.detections for sight in sights]) if sights[1:] else sights[0].detections
+    fault = next(filter(None, (own.manifest.appearance.fault(light, sight.embedding) for own, sight in seen)), None)
+    judgement = Judgement.error("unfit", fault) if fault else _judge(subject, detections)
+    model_s = sum(sight.model_s for sight in sights)
+    return Finding(judgement, detections, model_s, round(light.brightness, 1), sights[-1].heat)
+
+
+def _judge(subject: Subject, detections: Detections) -> Judgement:
+    found, reasons = judge(detections, subject.view.rules)
     defects = [
-        Defect(label=label, score=round(score, 4), camera=camera, view=view.name, box=box)
+        Defect(label=label, score=round(score, 4), camera=subject.camera, view=subject.view.name, box=box)
         for label, score, box in zip(
             found.labels.tolist(), found.scores.tolist(), found.boxes.round(1).tolist(), strict=True
         )
     ]
-    judgement = Judgement("reject", reasons, defects, "defect") if reasons else Judgement("pass", [], defects)
-    return Finding(judgement, sight.detections, sight.model_s)
+    return Judgement("reject", reasons, defects, "defect") if reasons else Judgement("pass", [], defects)

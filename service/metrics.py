@@ -27,6 +27,8 @@ class Metrics:
         self.restarts = self._counter("restarts", "Child processes replaced.", "process")
         self.queue_depth = Gauge("flawline_queue_depth", "Views waiting for a worker.", registry=self.registry)
         self.ready = Gauge("flawline_ready", "1 while a part can be inspected.", registry=self.registry)
+        self.alarms = Gauge("flawline_alarms", "Active alarms.", registry=self.registry)
+        self.plant_backlog = Gauge("flawline_plant_backlog", "Verdicts not yet forwarded.", registry=self.registry)
         stages = Histogram(
             "flawline_stage_latency_seconds", "Time by stage.", ["stage"], registry=self.registry, buckets=BUCKETS_S
         )
@@ -34,6 +36,7 @@ class Metrics:
         # A series that appears only with its first event hides that event from rate().
         for outcome in OUTCOMES:
             self.parts.labels(outcome)
+            self.challenges.labels(outcome)
         for label in classes:
             self.defects.labels(label)
 

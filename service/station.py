@@ -9,12 +9,16 @@ import time
 from collections.abc import AsyncIterator
 
 from service.alarms import Alarms
-from service.config.station import StationConfig
+from service.changeover.changeover import Changeover
+from service.changeover.rehearsals import Rehearsals
+from service.changeover.shelf import Shelf
+from service.changeover.versions import Versions
+from service.config.recipes import build_recipes
+from service.config.station import PoolSettings, StationConfig
 from service.errors import RefusalError, StationError
 from service.feed import Feed
-from service.history.notes import audit_entry, remembering
+from service.history.notes import audit_entry
 from service.history.record import Record, open_record
-from service.history.recorder import RecordError
 from service.line.assembly import Assembler
 from service.line.cameras import CameraLink
 from service.line.inspection import Inspection
@@ -22,46 +26,59 @@ from service.line.ledger import Ledger
 from service.line.line import Answer, Line
 from service.line.part import Part
 from service.line.proof import Proof
+from service.logs import PartLog
 from service.mes.journal import Journal
 from service.metrics import Metrics, totals
 from service.pictures import Upload
-from service.pool.pool import Pool, Worker
-from service.recipe import Recipe, build_recipes
+from service.pool.link import WorkerLink, generous_s
+from service.pool.pool import Pool
+from service.recipe import Recipe, bundles_of
 from service.state import CameraState, StationState
 from service.tasks import task_group
 from service.verdict import Cause, Verdict
 
-ACTIVE_RECIPE = "recipe"
+BACKGROUND_POOL = PoolSettings(workers=1, device="cpu")
 STATE_EVERY_S = 0.5
 STARTING_PATIENCE_S = 8
 
 
 class Station:
-    def __init__(self, config: StationConfig, recipes: dict[int, Recipe], record: Record, metrics: Metrics) -> None:
-        self.config, self.recipes, self.record, self.metrics = config, recipes, record, metrics
-        recipe = recipes.get(record.memory.get(ACTIVE_RECIPE, 1), recipes[1])
-        bit_depths = {view.camera: view.bundle.manifest.preprocessing.bit_depth for view in recipe.views.values()}
+    def __init__(self, config: StationConfig, versions: Versions, record: Record, metrics: Metrics) -> None:
+        self.config, self.versions, self.record, self.metrics = config, versions, record, metrics
+        recipe = versions.first_live
+        bit_depths = {view.camera: view.preprocessing.bit_depth for view in recipe.views.values()}
         self._cameras = {name: CameraLink(name, own, bit_depths[name], metrics) for name, own in config.cameras.items()}
-        views = {view.key: view for own in recipes.values() for view in own.views.values()}
-        self._pool = Pool(views, {name: camera.ring for name, camera in self._cameras.items()}, config.pool, metrics)
+        rings = {name: camera.ring for name, camera in self._cameras.items()}
+        self._pool = Pool(rings, config.pool, metrics)
+        self.rehearsals = Rehearsals(Pool(rings, BACKGROUND_POOL, metrics, is_background=True), record.images)
         self.alarms = Alarms(config.alarms, record.recorder.note)
         self.proof = Proof(record, self.alarms, config.line.eject_within_ms)
         self.feed = Feed(metrics.dropped_clients)
         self.ledger = Ledger(record.recorder, record.recent, config.line.max_age_ms)
         self.journal = Journal(record.history, self.ledger)
-        self.line = Line(recipe, self._pool, self.ledger, self.proof, self._publish, config.keep_passes)
+        self.line = Line(recipe, self._pool, self.ledger, self.proof, self._publish, config.pass_share)
+        self.changeover = Changeover(versions, self.line, self._pool)
         self.assembler = Assembler(self.line, list(recipe.views.values()), config.line, self.deadline_s)
         for name, camera in self._cameras.items():
             camera.on_exposure = functools.partial(self.assembler.take, name)
+        metrics.queue_depth.set_function(self._pool.queue.__len__)
         metrics.ready.set_function(lambda: not self.problems)
+        metrics.alarms.set_function(lambda: len(self.alarms.active))
+        self._part_log = PartLog()
         record.recorder.note(audit_entry("station", "started with recipe", recipe.version))
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Enters once the children are ready or have failed. Leaving finishes the parts in flight."""
-        children: list[CameraLink | Worker] = [*self._cameras.values(), *self._pool.workers]
-        async with task_group() as group:
-            tasks = [group.create_task(work) for work in (*(c.run() for c in children), self.ledger.catch_up())]
+        async with task_group() as group, self._pool.running():
+            self._pool.start(bundles_of(self.versions.current.values()))
+            works = [
+                *(camera.run() for camera in self._cameras.values()),
+                self.ledger.catch_up(),
+                self.rehearsals.run(),
+            ]
+            tasks = [group.create_task(work) for work in works]
+            children: list[CameraLink | WorkerLink] = [*self._cameras.values(), *self._pool.workers]
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(STARTING_PATIENCE_S):
                     await asyncio.gather(*(child.supervisor.has_tried.wait() for child in children))
@@ -76,17 +93,6 @@ class Station:
     @property
     def recipe(self) -> Recipe:
         return self.line.recipe
-
-    async def change_recipe(self, number: int, actor: str) -> None:
-        """Between two parts. Every recipe's models are loaded and proven from the start."""
-        if (recipe := self.recipes.get(number)) is None:
-            raise RefusalError(404, f"there is no recipe {number}; there are {', '.join(map(str, self.recipes))}")
-        entry = audit_entry(actor, "changed to recipe", recipe.version)
-        try:
-            await self.record.recorder.write(remembering(ACTIVE_RECIPE, number), entry)
-        except RecordError as error:
-            raise RefusalError(503, f"the change can't be recorded: {error}") from None
-        self.line.recipe = recipe
 
     @property
     def can_trigger(self) -> bool:
@@ -121,14 +127,15 @@ class Station:
 
     def deadline_s(self, pixels: int | None = None) -> float:
         """The recipe's, or else a generous one for so many pixels: by default, for the cameras' frames."""
-        if self.recipe.deadline_s:
-            return self.recipe.deadline_s
+        if self.recipe.deadline_ms:
+            return self.recipe.deadline_ms / 1000
         if pixels is not None:
-            return self._pool.generous_s(pixels)
+            return generous_s(self._pool.warm, pixels)
         views = self.recipe.views.values()
         pixels = sum(camera.largest_frame_px for view in views if (camera := self._cameras.get(view.camera)))
         earliest_ms, latest_ms = self.config.line.announce_ms or (0, 0)
-        return self._pool.generous_s(pixels) + max(view.delay_s for view in views) + (latest_ms - earliest_ms) / 1000
+        waits_s = max(view.delay_s for view in views) + (latest_ms - earliest_ms) / 1000
+        return generous_s(self._pool.warm, pixels) + waits_s
 
     async def inspect_upload(self, part: Part, uploads: dict[str, Upload]) -> Answer:
         def start() -> Inspection:
@@ -170,11 +177,14 @@ class Station:
         self.metrics.count(verdict, inspection.stages_s, inspection.is_late)
         if not verdict.challenge:
             self.alarms.count(verdict.verdict, inspection.is_late)
+        if verdict.reject:
+            self._part_log.note(verdict)
         self.proof.expect_ejection(verdict)
         for view in verdict.views:
             if view.image:
                 self.record.images.keep(view.image, inspection.pictures[view.name])
         self.feed.publish_verdict(verdict, answer, inspection.pictures)
+        self.rehearsals.offer(verdict, inspection.pictures)
 
     async def _watch(self) -> None:
         while True:
@@ -200,11 +210,14 @@ class Station:
 
 @contextlib.asynccontextmanager
 async def open_station(config: StationConfig) -> AsyncIterator[Station]:
-    recipes = build_recipes(config)
+    shelf = Shelf(config.data_dir)
+    recipes = build_recipes(config, shelf.take)
     metrics = Metrics(label for recipe in recipes.values() for label in recipe.classes)
     async with open_record(config.data_dir, recipes.values(), metrics.dropped_images) as record:
         if config.needs_token and not record.tokens.users():
             raise StationError("this station needs a token, and has none; make one with `flawline token create`")
-        station = Station(config, recipes, record, metrics)
+        versions = Versions(recipes, shelf, record)
+        await versions.begin()
+        station = Station(config, versions, record, metrics)
         async with station.running():
             yield station

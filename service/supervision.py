@@ -21,6 +21,7 @@ SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.05, 1.0
 STEADY_AFTER_S = 2.0
 GRACE_S = 0.5
 """Time to hand a camera back. One whose client was killed refuses others for seconds."""
+BACKGROUND_NICENESS = 10
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 log = logging.getLogger(__name__)
@@ -55,9 +56,14 @@ class Channel:
 
 class Supervisor:
     def __init__(
-        self, name: str, job: Callable[[Connection], None], restarts: Counter, descriptors: Sequence[int] = ()
+        self,
+        name: str,
+        job: Callable[[Connection], None],
+        restarts: Counter,
+        descriptors: Sequence[int] = (),
+        is_background: bool = False,
     ) -> None:
-        self.name, self._job, self._descriptors = name, job, descriptors
+        self.name, self._job, self._descriptors, self._is_background = name, job, descriptors, is_background
         self._restarts = restarts.labels(name)
         self.problem: str | None = "starting"
         self.has_tried = asyncio.Event()
@@ -104,13 +110,22 @@ class Supervisor:
         # -P, because a plant's working folder may well hold a `models` of its own.
         command = [sys.executable, "-P", "-m", "service.child", str(descriptor), self.name]
         inherited = [descriptor, *self._descriptors]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=inherited, env=os.environ | ONE_THREAD)
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=inherited, env=os.environ | ONE_THREAD)
+        if self._is_background:
+            yield_to_the_line(process.pid)
+        return process
 
     def _fail(self, problem: str) -> None:
         if problem != self.problem:
             log.warning("%s: %s", self.name, problem)
         self.problem = problem
         self.has_tried.set()
+
+
+def yield_to_the_line(pid: int = 0) -> None:
+    """A batch process never takes a core from one that is running. An idle one would starve on a busy machine."""
+    os.sched_setscheduler(pid, os.SCHED_BATCH, os.sched_param(0))
+    os.setpriority(os.PRIO_PROCESS, pid, min(19, os.getpriority(os.PRIO_PROCESS, 0) + BACKGROUND_NICENESS))
 
 
 async def _end(process: subprocess.Popen[bytes]) -> None:

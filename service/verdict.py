@@ -31,6 +31,12 @@ class SeenView(BaseModel, frozen=True):
     width: int
     height: int
     image: str | None = Field(description="Where in the data folder its picture is kept, if it is.")
+    brightness: float | None = Field(None, description="The mean grey, from 0 to 255.")
+    heat: str | None = Field(
+        None,
+        description="An anomaly model's map, where the view has a defect or did not pass: a small grey PNG in base64, "
+        "to be stretched over the picture. 128 is the model's threshold.",
+    )
 
 
 class Verdict(BaseModel, frozen=True):
@@ -84,3 +90,4 @@ class Alarm(BaseModel, frozen=True):
     message: str
     raised_at: datetime
     cleared_at: datetime | None = None
+    acknowledged_at: datetime | None = None

@@ -3,6 +3,7 @@ from hypothesis import settings
 
 import models  # noqa: F401 - switches dependencies' telemetry off before any test imports them
 
+pytest_plugins = ["tests.plant_db.postgres"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.running", "tests.plant", "tests.rig.faulty_line")

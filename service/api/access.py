@@ -3,8 +3,7 @@
 from fastapi import HTTPException, WebSocketException
 from fastapi.requests import HTTPConnection
 
-from service.api.common import station_of
-from service.history.tokens import User
+from service.history.tokens import Tokens, User
 from service.roles import ENGINEER, OPERATE, READ, TRIGGER, Role
 
 COOKIE = "flawline"
@@ -19,6 +18,7 @@ RULES: dict[str, frozenset[Role] | None] = {
     "POST /login": PUBLIC,
     "POST /logout": PUBLIC,
     "GET /metrics": READ,
+    "GET /api/v1/session": READ,
     "WS /api/v1/live": READ,
     "GET /api/v1/parts/{part_id:path}/verdict": READ,
     "GET /api/v1/inspections": READ,
@@ -29,6 +29,8 @@ RULES: dict[str, frozenset[Role] | None] = {
     "GET /api/v1/feed": READ,
     "GET /api/v1/alarms": READ,
     "GET /api/v1/recipes": READ,
+    "GET /api/v1/recipe-versions": READ,
+    "GET /api/v1/shadow": READ,
     "POST /api/v1/inspections": TRIGGER,
     "POST /api/v1/triggers": TRIGGER,
     "POST /api/v1/announcements": TRIGGER,
@@ -36,16 +38,19 @@ RULES: dict[str, frozenset[Role] | None] = {
     "PUT /api/v1/alarms/acknowledgement": OPERATE,
     "PUT /api/v1/recipes/active": OPERATE,
     "GET /api/v1/audit": ENGINEER,
+    "POST /api/v1/recipe-versions": ENGINEER,
+    "POST /api/v1/trials": ENGINEER,
+    "PUT /api/v1/shadow": ENGINEER,
 }
 
 
 def user_of(connection: HTTPConnection) -> User | None:
-    station = station_of(connection)
-    if not station.config.needs_token:
+    tokens: Tokens | None = connection.app.state.tokens
+    if tokens is None:
         return LOCAL_USER
     scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
     token = bearer if scheme.lower() == "bearer" else connection.cookies.get(COOKIE)
-    return station.record.tokens.user(token) if token else None
+    return tokens.user(token) if token else None
 
 
 def actor_of(connection: HTTPConnection) -> str:
@@ -53,7 +58,7 @@ def actor_of(connection: HTTPConnection) -> str:
 
 
 async def authorize(connection: HTTPConnection) -> None:
-    path = connection.scope["route"].path if "route" in connection.scope else connection.scope["path"]
+    path = connection.scope["route"].path
     roles = RULES.get(f"{connection.scope.get('method', 'WS')} {path}", frozenset())
     if roles is PUBLIC or ((user := user_of(connection)) and user.role in roles):
         return

@@ -1,6 +1,7 @@
 """The web application: routes, the dashboard's files, and one shape for every refusal."""
 
 import contextlib
+import logging
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -11,10 +12,10 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from models.errors import ImageError
-from service.api import history, live, operation, pages, status, verdicts
+from service.api import history, live, operation, pages, recipes, status, verdicts
 from service.api.access import authorize, user_of
 from service.api.common import Refusal, json_response, station_of
 from service.api.guard import Guard
@@ -22,10 +23,11 @@ from service.errors import RefusalError
 from service.roles import TRIGGER
 from service.station import Station
 
-ROUTERS = tuple(routes.router for routes in (verdicts, history, operation, status, live, pages))
+ROUTERS = tuple(routes.router for routes in (verdicts, history, recipes, operation, status, live, pages))
+MISTAKES = (RefusalError, HTTPException, RequestValidationError, ImageError, ClientDisconnect)
 
 
-def create_app(station: Station) -> FastAPI:
+def create_app(station: Station) -> ASGIApp:
     app: FastAPI = FastAPIOffline(
         title="Flawline",
         version=version("flawline"),
@@ -35,20 +37,33 @@ def create_app(station: Station) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.station = station
+    app.state.tokens = station.record.tokens if station.config.needs_token else None
     for router in ROUTERS:
         app.include_router(router)
-    # The same route once more, ahead of FastAPI's own routing, which would add a tenth to a small upload's time.
-    app.router.routes.insert(0, Route("/api/v1/inspections", _inspect_image, methods=["POST"]))
     app.mount("/static", StaticFiles(directory=pages.DASHBOARD))
-    app.add_middleware(Guard, is_open=not station.config.needs_token)
-    for error in (RefusalError, HTTPException, RequestValidationError, ImageError, ClientDisconnect, Exception):
+    for error in (*MISTAKES, Exception):
         app.add_exception_handler(error, _refuse)
-    return app
+    return Guard(_with_shortcut(app), is_open=not station.config.needs_token)
 
 
-async def _inspect_image(request: Request) -> Response:
-    await authorize(request)
-    return await verdicts.inspect_image(request)
+def _with_shortcut(app: FastAPI) -> ASGIApp:
+    """Takes uploads past FastAPI's layers, which would add a fifth to the station's work on each."""
+    route = next(route for route in verdicts.router.routes if getattr(route, "endpoint", 0) is verdicts.inspect_image)
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] != "/api/v1/inspections" or scope.get("method") != "POST":
+            return await app(scope, receive, send)
+        request = Request({**scope, "app": app, "route": route}, receive)
+        try:
+            await authorize(request)
+            response = await verdicts.inspect_image(request)
+        except Exception as error:
+            if not isinstance(error, MISTAKES):
+                logging.getLogger(__name__).exception("an upload failed")
+            response = await _refuse(request, error)
+        return await response(scope, receive, send)
+
+    return serve
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -1,4 +1,4 @@
-"""Running the line: recipes, ejections, alarms, and the trail of who changed what."""
+"""Running the line: ejections, alarms, and the trail of who changed what."""
 
 from datetime import datetime
 from typing import Annotated
@@ -18,33 +18,8 @@ router = APIRouter(prefix="/api/v1", tags=["operation"], responses=REFUSALS)
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
-class RecipeChoice(BaseModel, extra="forbid"):
-    number: int
-
-
-class RecipeSummary(RecipeChoice):
-    version: str
-    classes: list[str]
-    active: bool
-
-
 class Ejection(BaseModel):
     confirmed_at: datetime
-
-
-@router.get("/recipes")
-async def list_recipes(request: Request) -> list[RecipeSummary]:
-    station = station_of(request)
-    return [
-        RecipeSummary(number=number, version=recipe.version, classes=recipe.classes, active=recipe is station.recipe)
-        for number, recipe in station.recipes.items()
-    ]
-
-
-@router.put("/recipes/active", status_code=204)
-async def change_recipe(request: Request, choice: RecipeChoice) -> None:
-    """Parts that are under way keep their recipe."""
-    await station_of(request).change_recipe(choice.number, actor_of(request))
 
 
 @router.put("/inspections/{id}/ejection", status_code=204)

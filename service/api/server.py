@@ -11,12 +11,17 @@ import uvloop
 
 from service.api.app import create_app
 from service.api.live import BurstProtocol
+from service.api.protocol import OneWriteProtocol
 from service.config.station import StationConfig
 from service.errors import StationError
 from service.links.opening import plc_links
 from service.mes.outbox import deliveries
 from service.mes.receivers import receivers_of
 from service.station import open_station
+from service.systemd import watchdog
+
+ACCEPTS_PER_TURN = 32
+"""libuv accepts one connection for each socket and turn of the loop. In a rush, new ones would wait for seconds."""
 
 
 def serve(config: StationConfig) -> None:
@@ -48,6 +53,7 @@ async def _serve(config: StationConfig, listener: socket.socket) -> None:
                 server_header=False,
                 timeout_keep_alive=300,  # A PLC keeps its connection through a pause of the line.
                 timeout_graceful_shutdown=max(5, round(station.deadline_s()) + 1),
+                http=OneWriteProtocol,
                 ws=BurstProtocol,
                 ws_per_message_deflate=False,
                 ws_max_size=2**16,
@@ -62,4 +68,5 @@ async def _serve(config: StationConfig, listener: socket.socket) -> None:
             f"Flawline is at http{'s' if config.certificate else ''}://{config.host}:{listener.getsockname()[1]}",
             flush=True,
         )
-        await server.serve([listener])
+        with watchdog(lambda: station.problems):
+            await server.serve([listener.dup() for _ in range(ACCEPTS_PER_TURN)])

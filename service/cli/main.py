@@ -3,7 +3,7 @@ import sys
 import typer
 
 from service import logs
-from service.cli import cameras, doctor, importing, judging, plc_sim, serving, tokens, training
+from service.cli import cameras, doctor, importing, judging, plc_sim, reinspecting, serving, tokens, training
 from service.errors import EXPECTED_ERRORS
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     training.train,
     judging.evaluate,
     judging.inspect,
+    reinspecting.reinspect,
     cameras.cameras,
     doctor.doctor,
     plc_sim.plc_sim,

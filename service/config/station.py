@@ -15,6 +15,7 @@ from pydantic import (
 from camera.genicam.settings import GenicamCamera
 from camera.ring import MAX_SLOTS
 from models.engines.choice import Device, EngineName
+from service.config.history import Calendar, DriftSettings, RetentionSettings, ReviewSettings
 from service.config.links import ModbusSettings, MqttSettings, OpcUaSettings, WebhookSettings
 from service.config.values import Certified, Listening, LocalPath, Name, Port, Title
 from service.rules.settings import Rule, Settings, Zone
@@ -50,6 +51,7 @@ AnyCamera = Annotated[GenicamSettings | ReplaySettings | SimulatorSettings, Fiel
 
 class Judging(Settings):
     model: LocalPath | None = None
+    anomaly_model: LocalPath | None = None
     rules: dict[str, Rule] = {}
     zones: dict[str, Zone] = {}
     mm_per_px: PositiveFloat | None = None
@@ -110,6 +112,10 @@ class StationConfig(Listening, Certified):
     line: LineSettings = LineSettings()
     pool: PoolSettings = PoolSettings()
     alarms: AlarmSettings = AlarmSettings()
+    calendar: Calendar = Field(default_factory=Calendar)
+    review: ReviewSettings = ReviewSettings()
+    drift: DriftSettings = DriftSettings()
+    retention: RetentionSettings = RetentionSettings()
     modbus: ModbusSettings | None = None
     opcua: OpcUaSettings | None = None
     webhooks: dict[Name, WebhookSettings] = {}
@@ -118,6 +124,11 @@ class StationConfig(Listening, Certified):
     @property
     def needs_token(self) -> bool:
         return self.require_token or not self.host.is_loopback
+
+    @property
+    def pass_share(self) -> float:
+        """Of the passes, those whose images are kept."""
+        return 1 if self.keep_passes else self.review.pass_share
 
     @property
     def is_hardware_triggered(self) -> bool:

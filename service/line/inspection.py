@@ -1,7 +1,7 @@
 """One inspection while it is under way. It is decided once, and whatever comes later changes nothing."""
 
 import asyncio
-import secrets
+import random
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -19,7 +19,7 @@ TELLING_SHARE, MOST_TELLING_S = 0.05, 0.05
 
 def new_id() -> str:
     """In the order of time, which keeps inserts at one end of the index."""
-    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(5)}"
+    return f"{time.time_ns() // 1000:014x}{random.getrandbits(40):010x}"
 
 
 class Inspection:
@@ -33,7 +33,7 @@ class Inspection:
         """Why an upload that had a sound header could not be decoded."""
         self.is_late = False
         self.decided: asyncio.Future[Judgement] = loop.create_future()
-        self._judgements: dict[str, Judgement] = {}
+        self._results: dict[str, Result] = {}
         self._is_held = False
         self._timer: asyncio.TimerHandle | None = None
         self.start_clock(deadline_s, elapsed_s)
@@ -46,12 +46,18 @@ class Inspection:
         self.tell_by = self.arrived + deadline_s - min(TELLING_SHARE * deadline_s, MOST_TELLING_S)
         if self._timer:
             self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(self.cutoff - time.monotonic(), self._time_out)
+            self._set_timer()
+
+    async def outcome(self) -> Judgement:
+        """By the cutoff. A part that is turned away at once, as thousands may be, needs no timer."""
+        if not self.decided.done():
+            self._set_timer()
+        return await self.decided
 
     def add_result(self, view: str, result: Result) -> None:
         if self.decided.done():
             return
-        self._judgements.setdefault(view, result.judgement)
+        self._results.setdefault(view, result)
         for stage, seconds in result.stages_s.items():
             self.note_stage(stage, seconds)
         if result.is_unreadable:
@@ -82,7 +88,11 @@ class Inspection:
                 name=name,
                 width=picture.size[0],
                 height=picture.size[1],
-                image=image_name(self.id, self.created_at, number, picture.suffix) if keeps_images else None,
+                image=image_name(self.id, self.created_at, number, picture.suffix, judgement.outcome)
+                if keeps_images
+                else None,
+                brightness=result.brightness if (result := self._results.get(name)) else None,
+                heat=result.heat if result else None,
             )
             for number, name in enumerate(self.recipe.views)
             if (picture := self.pictures.get(name))
@@ -110,8 +120,8 @@ class Inspection:
     def _decide_if_complete(self) -> None:
         if time.monotonic() > self.cutoff:
             self._time_out()
-        elif len(self._judgements) == len(self.recipe.views) and not self._is_held:
-            self._decide(combine({view: self._judgements[view] for view in self.recipe.views}))
+        elif len(self._results) == len(self.recipe.views) and not self._is_held:
+            self._decide(combine({view: self._results[view].judgement for view in self.recipe.views}))
 
     def _time_out(self) -> None:
         if self.decided.done():
@@ -119,8 +129,9 @@ class Inspection:
         self.is_late = True
         limit = f"within the deadline of {1000 * self._deadline_s:.0f} ms"
         judgements = {
-            view: self._judgements.get(view)
-            or Judgement.error("timeout", f"timeout: no {'result' if view in self.pictures else 'frame'} {limit}")
+            view: self._results[view].judgement
+            if view in self._results
+            else Judgement.error("timeout", f"timeout: no {'result' if view in self.pictures else 'frame'} {limit}")
             for view in self.recipe.views
         }
         judgement = combine(judgements)
@@ -128,7 +139,11 @@ class Inspection:
             judgement if judgement.outcome == "error" else Judgement.error("timeout", f"timeout: not decided {limit}")
         )
 
+    def _set_timer(self) -> None:
+        self._timer = self.decided.get_loop().call_later(self.cutoff - time.monotonic(), self._time_out)
+
     def _decide(self, judgement: Judgement) -> None:
-        if self._timer and not self.decided.done():
+        if self._timer:
             self._timer.cancel()
+        if not self.decided.done():
             self.decided.set_result(judgement)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable
 
 from service.history.entries import Entry, Overruling, Provisional, Withdrawal
+from service.history.notes import remembering
 from service.history.recent import Recent, Told
 from service.history.recorder import Recorder, RecordError
 from service.line.inspection import Inspection
@@ -31,7 +32,8 @@ class Ledger:
         self._unrecorded: dict[str, Entry] = {}
         self._recording: set[str] = set()
         self.failures = 0
-        self._provisional: dict[str, asyncio.TimerHandle | None] = {}
+        self._provisional: set[str] = set()
+        self._timers: dict[str, asyncio.TimerHandle] = {}
         # Ages count on a clock that is never set. If the wall clock went back while we were down, all is too old.
         now_us, last_us = time.time_ns() // 1000, recent.last_arrival_us()
         self._clock_offset_us = (now_us if now_us > last_us else last_us + self._max_age_us) - _monotonic_us()
@@ -40,13 +42,12 @@ class Ledger:
         def note() -> None:
             self._recorder.note(self.provisional(inspection))
 
-        self._provisional[inspection.id] = asyncio.get_running_loop().call_later(PROVISIONAL_AFTER_S, note)
+        if not inspection.decided.done() and inspection.id not in self._provisional:
+            self._timers[inspection.id] = asyncio.get_running_loop().call_later(PROVISIONAL_AFTER_S, note)
 
     def provisional(self, inspection: Inspection) -> Provisional:
-        """The caller must write it at once."""
-        if timer := self._provisional[inspection.id]:
-            timer.cancel()
-        self._provisional[inspection.id] = None
+        """The caller must write it at once, and ask before the loop turns again after the opening."""
+        self._provisional.add(inspection.id)
         return Provisional(self._entry(inspection, inspection.verdict(INTERRUPTED)))
 
     def unsettled(self) -> set[str]:
@@ -87,10 +88,10 @@ class Ledger:
             for entry in entries:
                 if entry.arrived_us < self._since_us():
                     del self._unrecorded[entry.verdict.id]
-            # With nothing to write, an empty commit would prove nothing, so a withdrawal of nothing is the probe.
             if entries or self._recorder.problem:
                 with contextlib.suppress(RecordError):
-                    await self._recorder.write(Withdrawal(""), *map(Overruling, entries[:RETRY_BATCH]))
+                    probe = remembering("probe", time.time_ns())  # A commit that changes no page would prove nothing.
+                    await self._recorder.write(probe, *map(Overruling, entries[:RETRY_BATCH]))
                     for entry in entries[:RETRY_BATCH]:
                         self._unrecorded.pop(entry.verdict.id, None)
 
@@ -122,9 +123,11 @@ class Ledger:
         return Entry.of(verdict, int(inspection.arrived * 1e6) + self._clock_offset_us, key)
 
     def _withdrawal(self, inspection: Inspection) -> list[Withdrawal]:
-        if timer := self._provisional.pop(inspection.id):
+        if timer := self._timers.pop(inspection.id, None):
             timer.cancel()
+        if inspection.id not in self._provisional:
             return []
+        self._provisional.remove(inspection.id)
         return [Withdrawal(inspection.id)]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from service.errors import RefusalError
+from service.history.images import is_sampled
 from service.line.inspection import Inspection
 from service.line.ledger import Ledger
 from service.line.part import Part
@@ -16,7 +17,7 @@ from service.pictures import Picture
 from service.pool.pool import Pool
 from service.pool.queue import Task
 from service.recipe import Recipe
-from service.verdict import Verdict
+from service.verdict import Judgement, Verdict
 
 
 class Answer(NamedTuple):
@@ -32,18 +33,17 @@ Listener = Callable[[Inspection, Verdict, str], None]
 
 class Line:
     def __init__(
-        self, recipe: Recipe, pool: Pool, ledger: Ledger, proof: Proof, listener: Listener, keeps_passes: bool
+        self, recipe: Recipe, pool: Pool, ledger: Ledger, proof: Proof, listener: Listener, pass_share: float
     ) -> None:
         self.recipe = recipe
         """For the next part. One that is under way keeps its own."""
         self._pool, self._ledger, self._proof = pool, ledger, proof
-        self._listener, self._keeps_passes = listener, keeps_passes
+        self._listener, self._pass_share = listener, pass_share
         self._under_way: dict[str, dict[Inspection, asyncio.Task[None]]] = defaultdict(dict)
         self._askers: dict[Inspection, list[asyncio.Future[Answer]]] = defaultdict(list)
 
     def open(self, part: Part, deadline_s: float, elapsed_s: float = 0) -> Inspection:
         inspection = Inspection(part, self.recipe, deadline_s, elapsed_s)
-        self._ledger.open(inspection)
         # A task of its own, so that the part gets its verdict even if the caller has gone.
         self._under_way[inspection.part_id][inspection] = asyncio.create_task(self._conclude(inspection))
         return inspection
@@ -96,13 +96,14 @@ class Line:
 
     async def _conclude(self, inspection: Inspection) -> None:
         try:
-            judgement = self._proof.review(inspection.part, await inspection.decided)
+            self._ledger.open(inspection)
+            judgement = self._proof.review(inspection.part, await inspection.outcome())
             # A damaged upload is refused and leaves no record, unless an earlier part's verdict needs hiding.
             if inspection.unreadable and not self._shares_its_id(inspection):
                 self._ledger.withdraw(inspection)
                 self._tell(inspection, Answer("", {}, inspection.unreadable))
                 return
-            verdict = inspection.verdict(judgement, keeps_images=self._keeps_passes or judgement.outcome != "pass")
+            verdict = inspection.verdict(judgement, self._keeps_images(inspection, judgement))
             entry = await self._ledger.record(inspection, verdict)
             inspection.stages_s["total"] = time.monotonic() - inspection.arrived
             answer = Answer(entry.answer, inspection.stages_s, inspection.unreadable)
@@ -118,6 +119,14 @@ class Line:
             del self._under_way[inspection.part_id][inspection]
             if not self._under_way[inspection.part_id]:
                 del self._under_way[inspection.part_id]
+
+    def _keeps_images(self, inspection: Inspection, judgement: Judgement) -> bool:
+        """Writing the images of a surplus would take the time of the parts that can still be inspected."""
+        return (
+            is_sampled(inspection.id, self._pass_share)
+            if judgement.outcome == "pass"
+            else judgement.cause != "overload"
+        )
 
     def _tell(self, inspection: Inspection, answer: Answer) -> None:
         for asker in self._askers.pop(inspection, ()):

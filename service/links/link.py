@@ -107,14 +107,14 @@ class Link:
 
     async def _change_recipe(self, number: int) -> None:
         try:
-            await self._station.change_recipe(number, actor=self._name)
+            await self._station.changeover.to_number(number, actor=self._name)
             self._handshake.end_changeover(has_succeeded=True)
         except RefusalError:
             self._handshake.end_changeover(has_succeeded=False)
         self.changed.set()
 
     def _result(self, owed: notes.Owed, answer: str) -> Result:
-        verdict, recipe = Verdict.model_validate_json(answer), self._station.recipes.get(owed.recipe_number)
+        verdict, recipe = Verdict.model_validate_json(answer), self._station.versions.current.get(owed.recipe_number)
         classes = recipe.classes if recipe else []
         clearest = max(verdict.defects, key=lambda defect: defect.score, default=None)
         return Result(

@@ -1,57 +1,75 @@
 """Hands views to workers in order, and turns away what can't be done in time."""
 
 import asyncio
-import logging
+import contextlib
+import itertools
 import math
 import time
+from collections.abc import AsyncIterator
+from pathlib import Path
 
 from camera.ring import Ring
+from models.bundle import Bundle
 from models.cores import usable_cores
 from models.engines.choice import Wish
 from service.config.station import PoolSettings
+from service.errors import RefusalError
 from service.metrics import Metrics
+from service.pool.link import WorkerLink
 from service.pool.queue import MOST_BATCH, Task, TaskQueue
-from service.pool.worker import Result, Warm, WorkerJob
-from service.recipe import View
-from service.supervision import Channel, ChildError, Supervisor
+from service.pool.worker import Warm, WorkerJob
+from service.supervision import Supervisor
+from service.tasks import task_group
 from service.verdict import Cause
 
 MOST_DEFAULT_WORKERS = 4
-WARM_UP_LIMIT_S = 600
-"""TensorRT builds its engine for minutes."""
-GENEROUS_FACTOR = 30
-LEAST_GENEROUS_S = 2.0
-
-log = logging.getLogger(__name__)
 
 
 class Pool:
     def __init__(
-        self, views: dict[str, View], rings: dict[str, Ring], settings: PoolSettings, metrics: Metrics
+        self, rings: dict[str, Ring], settings: PoolSettings, metrics: Metrics, is_background: bool = False
     ) -> None:
-        cores, descriptors = usable_cores(), [ring.descriptor for ring in rings.values()]
-        count = settings.workers or max(min(cores, MOST_DEFAULT_WORKERS), len(settings.gpus))
-        self.workers = []
-        for number in range(count):
-            gpu = settings.gpus[number % len(settings.gpus)]
-            job = WorkerJob(
-                views, rings, Wish(max(1, cores // count), settings.device, settings.engine, gpu, settings.batch)
-            )
-            self.workers.append(Worker(self, Supervisor(f"worker {number}", job, metrics.restarts, descriptors)))
-        self.warm: Warm | None = None
+        self._rings, self._settings, self._metrics, self._is_background = rings, settings, metrics, is_background
+        self._bundles: dict[Path, Bundle] = {}
+        self._running: set[asyncio.Task[None]] = set()
+        self.workers: list[WorkerLink] = []
         self.queue = TaskQueue(settings.queue)
-        self._overloads = metrics.overloads
-        metrics.queue_depth.set_function(self.queue.__len__)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with task_group() as self._group:
+            yield
+            for task in self._running:
+                task.cancel()
+
+    def start(self, bundles: dict[Path, Bundle]) -> None:
+        """Workers that fail keep trying."""
+        self.workers, self._bundles = self._hire(bundles), bundles
+
+    async def load(self, bundles: dict[Path, Bundle]) -> None:
+        """New workers take over once all of them have proven the bundles. Until then, the old ones go on."""
+        if bundles.keys() <= self._bundles.keys():
+            return
+        leaving = fresh = self._hire(bundles)
+        try:
+            for worker in fresh:
+                await worker.supervisor.has_tried.wait()
+                if problem := worker.supervisor.problem:
+                    raise RefusalError(422, f"the model can't be used: {problem}")
+            leaving, self.workers, self._bundles = self.workers, fresh, bundles
+            self.dispatch()
+        finally:
+            for worker in leaving:
+                worker.retire()
 
     @property
     def problem(self) -> str | None:
         problems = [worker.supervisor.problem for worker in self.workers]
         return f"no inference worker is ready: {problems[0]}" if all(problems) else None
 
-    def generous_s(self, pixels: int) -> float:
-        """Far more than a healthy worker needs for so many pixels."""
-        usual_s = self.warm.seconds * max(1, pixels / self.warm.pixels) if self.warm else 0
-        return max(LEAST_GENEROUS_S, GENEROUS_FACTOR * usual_s)
+    @property
+    def warm(self) -> Warm | None:
+        return next((worker.warm for worker in self.workers if worker.warm), None)
 
     def submit(self, task: Task) -> None:
         """Calls `on_result` exactly once, and holds the picture for as long as a worker may read it."""
@@ -74,68 +92,26 @@ class Pool:
         while self.queue and (problem := self.problem):
             _turn_away(self.queue.pop(), "worker", problem)
 
+    def _hire(self, bundles: dict[Path, Bundle]) -> list[WorkerLink]:
+        settings, cores, workers = self._settings, usable_cores(), []
+        descriptors = [ring.descriptor for ring in self._rings.values()]
+        count = settings.workers or max(min(cores, MOST_DEFAULT_WORKERS), len(settings.gpus))
+        for number, gpu in zip(range(count), itertools.cycle(settings.gpus)):
+            wish = Wish(max(1, cores // count), settings.device, settings.engine, gpu, settings.batch)
+            job = WorkerJob(bundles, self._rings, wish)
+            name = "background" if self._is_background else f"worker {number}"
+            supervisor = Supervisor(name, job, self._metrics.restarts, descriptors, self._is_background)
+            workers.append(worker := WorkerLink(supervisor, self.queue, self.dispatch, self._group))
+            self._running.add(worker.life)
+            worker.life.add_done_callback(self._running.discard)
+        return workers
+
     def _shed(self, task: Task, reason: str) -> None:
-        self._overloads.inc()
+        if not self._is_background:
+            self._metrics.overloads.inc()
         _turn_away(task, "overload", f"overload: {reason}")
 
 
 def _turn_away(task: Task, cause: Cause, reason: str) -> None:
     task.picture.release()
     task.fail(cause, reason)
-
-
-class Worker:
-    """The station's end of an inference process."""
-
-    def __init__(self, pool: Pool, supervisor: Supervisor) -> None:
-        self._pool, self.supervisor = pool, supervisor
-        self._channel: Channel | None = None
-        self._tasks: list[Task] = []
-
-    @property
-    def is_idle(self) -> bool:
-        return self._channel is not None and not self._tasks
-
-    async def run(self) -> None:
-        await self.supervisor.run(self._converse, self._let_go)
-
-    def start(self, tasks: list[Task]) -> None:
-        assert self._channel is not None
-        self._tasks = tasks
-        self._channel.send([(task.view.key, task.picture.reference) for task in tasks])
-        patience_s = max(self._pool.generous_s(sum(task.pixels for task in tasks)), tasks[0].cutoff - time.monotonic())
-        self._watchdog.reschedule(asyncio.get_running_loop().time() + patience_s)
-
-    async def _converse(self, channel: Channel) -> None:
-        warm: Warm = await channel.receive(WARM_UP_LIMIT_S)
-        log.info("%s runs %s", self.supervisor.name, warm.engine)
-        self._pool.warm = self._pool.warm or warm
-        self.supervisor.mark_ready()
-        try:
-            async with asyncio.timeout(None) as self._watchdog:
-                self._channel = channel
-                self._pool.dispatch()
-                while True:
-                    self._finish(await channel.receive(None))
-        except TimeoutError:
-            raise ChildError("it hung") from None
-        finally:
-            self._channel = None
-            for task in self._tasks:
-                task.fail("worker", "the inference worker ended or hung")
-
-    def _finish(self, results: list[Result]) -> None:
-        self._watchdog.reschedule(None)
-        tasks, now = self._tasks, time.monotonic()
-        if busy_s := sum(results[0].stages_s.values()):
-            self._pool.queue.note_speed(sum(task.pixels for task in tasks), busy_s)
-        self._let_go()
-        for task, result in zip(tasks, results, strict=True):
-            task.on_result(result._replace(stages_s=result.stages_s | {"queue": now - task.submitted - busy_s}))
-
-    def _let_go(self) -> None:
-        """Only once the process has answered or is gone, because until then it may read the pictures."""
-        for task in self._tasks:
-            task.picture.release()
-        self._tasks = []
-        self._pool.dispatch()

@@ -15,6 +15,7 @@ MOST_WAITING_PIXELS = 10**9
 CAUTION = 1.5
 """How much longer than usual a batch may take without missing a deadline."""
 MOST_BATCH = 16
+LEAST_ROOM = 2 * MOST_BATCH
 LONGEST_BATCH_S = 0.01
 """Beyond this a batch saves next to nothing, and its first view only waits."""
 
@@ -39,13 +40,14 @@ class TaskQueue:
     def __init__(self, most_waiting: int) -> None:
         self._tasks: deque[Task] = deque()
         self._most_waiting, self._pixels, self._s_per_pixel = most_waiting, 0, 0.0
+        self._room = most_waiting
 
     def __len__(self) -> int:
         return len(self._tasks)
 
     @property
     def is_full(self) -> bool:
-        return len(self._tasks) >= self._most_waiting or self._pixels > MOST_WAITING_PIXELS
+        return len(self._tasks) >= self._room or self._pixels > MOST_WAITING_PIXELS
 
     def add(self, task: Task) -> None:
         self._tasks.append(task)
@@ -54,19 +56,23 @@ class TaskQueue:
     def pop(self) -> Task:
         task = self._tasks.popleft()
         self._pixels -= task.pixels
+        if not self._tasks:
+            self._room = self._most_waiting
         return task
 
     def pop_hopeless(self, now: float) -> Task | None:
         """With others waiting, a worker's time is better spent on one that can still make it."""
         if self._tasks and not self._fits(self._tasks[0].pixels * (len(self) > 1), self._tasks[0].cutoff, now):
+            # The queue has proved too long. Until it is empty, the surplus hears so at once, which costs far less.
+            self._room = min(self._room, max(len(self) - 1, LEAST_ROOM))
             return self.pop()
         return None
 
     def pop_batch(self, most: int, now: float) -> list[Task]:
-        """The oldest, and as many behind it as share its bundle and put no deadline at risk. It waits for none."""
+        """The oldest, and as many behind it as share its bundles and put no deadline at risk. It waits for none."""
         batch = [self.pop()]
         pixels, cutoff = batch[0].pixels, batch[0].cutoff
-        while len(batch) < most and self._tasks and self._tasks[0].view.bundle is batch[0].view.bundle:
+        while len(batch) < most and self._tasks and self._tasks[0].view.folders == batch[0].view.folders:
             pixels, cutoff = pixels + self._tasks[0].pixels, min(cutoff, self._tasks[0].cutoff)
             if not self._fits(pixels, min(cutoff, now + LONGEST_BATCH_S), now):
                 break

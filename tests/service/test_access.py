@@ -40,6 +40,8 @@ MAY = {
     "GET /api/v1/feed": ALL,
     "GET /api/v1/alarms": ALL,
     "GET /api/v1/recipes": ALL,
+    "GET /api/v1/recipe-versions": ALL,
+    "GET /api/v1/shadow": ALL,
     "POST /api/v1/inspections": ("operator", "engineer", "machine"),
     "POST /api/v1/triggers": ("operator", "engineer", "machine"),
     "POST /api/v1/announcements": ("operator", "engineer", "machine"),
@@ -47,6 +49,9 @@ MAY = {
     "PUT /api/v1/alarms/acknowledgement": ("operator", "engineer"),
     "PUT /api/v1/recipes/active": ("operator", "engineer"),
     "GET /api/v1/audit": ("engineer",),
+    "POST /api/v1/recipe-versions": ("engineer",),
+    "POST /api/v1/trials": ("engineer",),
+    "PUT /api/v1/shadow": ("engineer",),
 }
 
 

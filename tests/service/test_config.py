@@ -5,8 +5,8 @@ import pytest
 
 from service.cli.serving import DEMO_BUNDLE
 from service.config.reading import read_config
+from service.config.recipes import build_recipes
 from service.errors import EXPECTED_ERRORS
-from service.recipe import build_recipes
 from tests.pictures import png
 from tests.running import SIMULATOR, configured
 

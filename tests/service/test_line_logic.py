@@ -25,7 +25,7 @@ def test_the_standing_verdict_is_what_a_gatekeeper_would_remember(history, rando
     assert standing(told) == remembered
 
 
-BUNDLES = [SimpleNamespace(bundle=object()) for _ in range(2)]
+BUNDLES = [SimpleNamespace(folders=(number,)) for number in range(2)]
 tasks = st.builds(
     lambda view, pixels, cutoff: Task(view, SimpleNamespace(size=(pixels, 1)), cutoff, print),
     st.sampled_from(BUNDLES),
@@ -42,7 +42,7 @@ def test_a_batch_keeps_the_order_and_risks_no_deadline(waiting, most):
         queue.add(task)
     batch = queue.pop_batch(most, now=0)
     assert batch == waiting[: len(batch)] and len(batch) <= most and len(queue) == len(waiting) - len(batch)
-    assert len({id(task.view.bundle) for task in batch}) == 1
+    assert len({task.view.folders for task in batch}) == 1
     assert len(batch) == 1 or CAUTION * 0.0005 * sum(task.pixels for task in batch) < min(task.cutoff for task in batch)
 
 
