@@ -2,10 +2,11 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
 from service.config.station import AlarmSettings
+from service.history.drift import Measure
 from service.history.notes import Note, alarm_entry
 from service.line.inspection import new_id
 from service.verdict import Alarm, Outcome
@@ -43,8 +44,21 @@ class Alarms:
             self.set("missed_deadlines", None)
 
     def acknowledge(self) -> None:
-        """Clears the alarms that no later event would."""
+        """Marks all as seen, and clears those that no later event would."""
+        for key, alarm in self._active.items():
+            if not alarm.acknowledged_at:
+                self._active[key] = alarm.model_copy(update={"acknowledged_at": datetime.now(UTC)})
+                self._on_change(alarm_entry(self._active[key]))
         self.set("ejection_unconfirmed", None)
+
+    def follow(self, measures: Iterable[Measure]) -> None:
+        """Raises and clears the alarms for drift."""
+        unsettled = {(f"{one.kind}_drift", one.subject): one for one in measures if not one.is_settled}
+        for kind, subject in [key for key in self._active if key[0].endswith("_drift") and key not in unsettled]:
+            self.set(kind, None, subject)
+        for (kind, subject), measure in unsettled.items():
+            if measure.drifting:
+                self.set(kind, measure.message, subject)
 
     def set(self, kind: str, message: str | None, subject: str = "") -> None:
         """Raises the alarm, or clears it where there is no message."""

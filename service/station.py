@@ -19,6 +19,7 @@ from service.errors import RefusalError, StationError
 from service.feed import Feed
 from service.history.notes import audit_entry
 from service.history.record import Record, open_record
+from service.history.upkeep import Upkeep
 from service.line.assembly import Assembler
 from service.line.cameras import CameraLink
 from service.line.inspection import Inspection
@@ -52,6 +53,7 @@ class Station:
         self._pool = Pool(rings, config.pool, metrics)
         self.rehearsals = Rehearsals(Pool(rings, BACKGROUND_POOL, metrics, is_background=True), record.images)
         self.alarms = Alarms(config.alarms, record.recorder.note)
+        self.upkeep = Upkeep(config, record, self.alarms, lambda: self.recipe.version)
         self.proof = Proof(record, self.alarms, config.line.eject_within_ms)
         self.feed = Feed(metrics.dropped_clients)
         self.ledger = Ledger(record.recorder, record.recent, config.line.max_age_ms)
@@ -76,6 +78,7 @@ class Station:
                 *(camera.run() for camera in self._cameras.values()),
                 self.ledger.catch_up(),
                 self.rehearsals.run(),
+                self.upkeep.run(),
             ]
             tasks = [group.create_task(work) for work in works]
             children: list[CameraLink | WorkerLink] = [*self._cameras.values(), *self._pool.workers]
@@ -213,7 +216,7 @@ async def open_station(config: StationConfig) -> AsyncIterator[Station]:
     shelf = Shelf(config.data_dir)
     recipes = build_recipes(config, shelf.take)
     metrics = Metrics(label for recipe in recipes.values() for label in recipe.classes)
-    async with open_record(config.data_dir, recipes.values(), metrics.dropped_images) as record:
+    async with open_record(config, recipes.values(), metrics) as record:
         if config.needs_token and not record.tokens.users():
             raise StationError("this station needs a token, and has none; make one with `flawline token create`")
         versions = Versions(recipes, shelf, record)

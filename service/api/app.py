@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from models.errors import ImageError
-from service.api import history, live, operation, pages, recipes, status, verdicts
+from service.api import charts, history, live, operation, pages, quality, recipes, search, status, verdicts
 from service.api.access import authorize, user_of
 from service.api.common import Refusal, json_response, station_of
 from service.api.guard import Guard
@@ -23,7 +23,9 @@ from service.errors import RefusalError
 from service.roles import TRIGGER
 from service.station import Station
 
-ROUTERS = tuple(routes.router for routes in (verdicts, history, recipes, operation, status, live, pages))
+ROUTERS = tuple(
+    routes.router for routes in (verdicts, search, history, charts, quality, recipes, operation, status, live, pages)
+)
 MISTAKES = (RefusalError, HTTPException, RequestValidationError, ImageError, ClientDisconnect)
 
 
@@ -36,7 +38,7 @@ def create_app(station: Station) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.station = station
+    app.state.station, app.state.archive = station, station.record.archive
     app.state.tokens = station.record.tokens if station.config.needs_token else None
     for router in ROUTERS:
         app.include_router(router)

@@ -10,8 +10,9 @@ from service.api.access import actor_of
 from service.api.common import REFUSALS, in_background, station_of
 from service.api.history import find_answer
 from service.errors import RefusalError
+from service.history.filters import Cursor
 from service.history.notes import audit_entry
-from service.history.queries import AuditEntry, Cursor
+from service.history.queries import AuditEntry
 from service.verdict import Alarm
 
 router = APIRouter(prefix="/api/v1", tags=["operation"], responses=REFUSALS)

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
@@ -13,20 +12,16 @@ from models.errors import ModelError
 from models.images import image_size
 from service.api.access import LOCAL_USER, actor_of, user_of
 from service.api.common import REFUSALS, in_background, station_of
-from service.changeover.comparison import Comparison, of_product
+from service.changeover.comparison import Comparison, newest_of_product
 from service.changeover.editing import ViewEdit, restored
 from service.changeover.rehearsals import LEAST_RING_SLOTS
 from service.errors import RefusalError, StationError
-from service.history.filters import Scope
 from service.history.notes import audit_entry
 from service.history.versions import StoredVersion
 from service.recipe import View
 from service.roles import ENGINEER
 from service.rules.settings import Rule, Zone
 from service.station import Station
-
-MOST_SEARCHED = 20_000
-"""How far back a trial looks for its own product's parts."""
 
 router = APIRouter(prefix="/api/v1", tags=["recipes"], responses=REFUSALS)
 
@@ -130,9 +125,8 @@ async def run_trial(request: Request, trial: Trial) -> Comparison:
     station = station_of(request)
     with _refusing_mistakes():
         recipe = await station.versions.find(trial.version)
-    searched = islice(station.record.history.with_images(Scope()), MOST_SEARCHED)
-    verdicts = islice(of_product(searched, recipe.number, station.versions.stored), trial.limit)
-    return await station.rehearsals.trial(recipe, await in_background(lambda: list(verdicts)))
+    verdicts = await station.record.archive.read(newest_of_product, recipe.number, trial.limit)
+    return await station.rehearsals.trial(recipe, verdicts)
 
 
 @router.put("/shadow", status_code=204)

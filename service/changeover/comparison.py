@@ -1,13 +1,18 @@
 """How another recipe's judgements differ from the verdicts that were given."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from service.history.versions import StoredVersion
+from service.history.filters import Scope
+from service.history.queries import History
+from service.history.versions import StoredVersion, read_versions
 from service.verdict import Judgement, Outcome, Verdict
 
 MOST_CHANGES = 1000
+MOST_SEARCHED = 100_000
+"""How far back a trial looks for its own product's parts."""
 OF_THE_PICTURES = (None, "defect", "unfit")
 """The causes that say something about a part's pictures, and not about the station."""
 
@@ -47,6 +52,11 @@ def of_product(verdicts: Iterable[Verdict], number: int, stored: Sequence[Stored
     """Leaves out the parts that another recipe number has judged."""
     others = {one.version for one in stored} - {one.version for one in stored if one.number == number}
     return (verdict for verdict in verdicts if verdict.recipe not in others)
+
+
+def newest_of_product(history: History, number: int, limit: int) -> list[Verdict]:
+    searched = islice(history.with_images(Scope()), MOST_SEARCHED)
+    return list(islice(of_product(searched, number, read_versions(history.engine)), limit))
 
 
 def image_names(verdict: Verdict, views: Collection[str]) -> dict[str, str] | None:

@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from service.changeover.editing import ViewEdit, edited, judges_alike, on_the_station, restored
 from service.changeover.shelf import Shelf
 from service.errors import RefusalError
-from service.history.notes import Note, audit_entry, remembering
+from service.history.notes import audit_entry, remembering
 from service.history.record import Record
-from service.history.recorder import RecordError
 from service.history.versions import StoredVersion, read_versions, storing
 from service.recipe import Recipe
 
@@ -21,7 +20,8 @@ log = logging.getLogger(__name__)
 
 class Versions:
     def __init__(self, configured: dict[int, Recipe], shelf: Shelf, record: Record) -> None:
-        self._configured, self.shelf, self._record = configured, shelf, record
+        self._configured, self.shelf = configured, shelf
+        self._recorder, self._memory = record.recorder, record.memory
         self.stored = read_versions(record.engine)
         self.current = {number: self._taken_up(recipe) for number, recipe in configured.items()}
         self.first_live = self.current.get(record.memory.get(LIVE_NUMBER, 1), self.current[1])
@@ -30,7 +30,9 @@ class Versions:
     async def begin(self) -> None:
         for number, configured in self._configured.items():
             of_file, current = await self._store(configured, FILE), await self._store(self.current[number], FILE)
-            await self._write(remembering(f"configured {number}", of_file), remembering(f"current {number}", current))
+            await self._recorder.write_or_refuse(
+                remembering(f"configured {number}", of_file), remembering(f"current {number}", current)
+            )
 
     async def find(self, version: str) -> Recipe:
         """As it would run now. Where the config file's cameras have changed since, that is a new version."""
@@ -45,7 +47,7 @@ class Versions:
 
     async def choose(self, recipe: Recipe, actor: str) -> None:
         """Once this returns, a restart comes back with it."""
-        await self._write(
+        await self._recorder.write_or_refuse(
             remembering(f"current {recipe.number}", await self._store(recipe, actor)),
             remembering(LIVE_NUMBER, recipe.number),
             audit_entry(actor, "changed to recipe", recipe.version),
@@ -54,7 +56,7 @@ class Versions:
 
     def _taken_up(self, configured: Recipe) -> Recipe:
         """A version that was chosen on the station stays, until someone changes how the config file judges."""
-        of_file, current = (self._record.memory.get(f"{key} {configured.number}") for key in ("configured", "current"))
+        of_file, current = (self._memory.get(f"{key} {configured.number}") for key in ("configured", "current"))
         if not of_file or not current or of_file == current:
             return configured
         if judges_alike(self.stored[of_file - 1].definition, configured.definition):
@@ -75,12 +77,6 @@ class Versions:
             seq, now = len(self.stored) + 1, datetime.now(UTC)
             stored = StoredVersion(seq, recipe.number, recipe.version, now, actor, recipe.definition)
             made = [] if actor == FILE else [audit_entry(actor, "made recipe version", recipe.version)]
-            await self._write(*storing(stored), *made)
+            await self._recorder.write_or_refuse(*storing(stored), *made)
             self.stored.append(stored)
             return seq
-
-    async def _write(self, *notes: Note) -> None:
-        try:
-            await self._record.recorder.write(*notes)
-        except RecordError as error:
-            raise RefusalError(503, f"the recipe can't be recorded: {error}") from None

@@ -131,6 +131,11 @@ class StationConfig(Listening, Certified):
         return 1 if self.keep_passes else self.review.pass_share
 
     @property
+    def receivers(self) -> list[str]:
+        """Those that get every verdict, and that retention waits for."""
+        return [*(f"webhook {name}" for name in self.webhooks), *(["mqtt"] if self.mqtt else [])]
+
+    @property
     def is_hardware_triggered(self) -> bool:
         return any(map(_is_wired, self.cameras.values()))
 

@@ -34,7 +34,7 @@ def remembering(key: str, value: int) -> Note:
 
 
 def alarm_entry(alarm: Alarm) -> Note:
-    return Note(_ALARM, {"acknowledged_at": None} | dict(alarm))
+    return Note(_ALARM, dict(alarm))
 
 
 def ejection(inspection_id: str, confirmed_at: datetime) -> Note:

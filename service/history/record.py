@@ -6,18 +6,22 @@ from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-from prometheus_client import Counter
+from filelock import AcquireReturnProxy, FileLock, Timeout
 from sqlalchemy import Engine
+from sqlalchemy.exc import OperationalError
 
+from service.config.station import StationConfig
 from service.errors import StationError
+from service.history.archive import Archive, open_archive
 from service.history.database import DATABASE, open_database
 from service.history.entries import begin_run
 from service.history.images import ImageStore
 from service.history.queries import History
 from service.history.recent import Recent
 from service.history.recorder import Recorder
+from service.history.retention.files import keep_reserve
 from service.history.tokens import Tokens
+from service.metrics import Metrics
 from service.recipe import Recipe
 
 
@@ -26,6 +30,7 @@ class Record(NamedTuple):
     recorder: Recorder
     recent: Recent
     history: History
+    archive: Archive
     images: ImageStore
     tokens: Tokens
     memory: dict[str, int]
@@ -33,29 +38,30 @@ class Record(NamedTuple):
 
 
 @contextlib.asynccontextmanager
-async def open_record(data_dir: Path, recipes: Iterable[Recipe], dropped_images: Counter) -> AsyncIterator[Record]:
+async def open_record(config: StationConfig, recipes: Iterable[Recipe], metrics: Metrics) -> AsyncIterator[Record]:
+    with _locked(config.data_dir):
+        keep_reserve(config.data_dir, config.retention)  # On a full disk, the database would not even open.
+        engine = open_database(config.data_dir / DATABASE)
+        try:
+            with engine.begin() as connection:
+                memory = begin_run(connection, {recipe.version: recipe.definition for recipe in recipes})
+        except OperationalError as error:
+            raise StationError(f"the record in {config.data_dir} can't be written: {error.orig}") from None
+        recorder, recent, history = Recorder(engine), Recent(engine), History(engine, config.calendar, config.name)
+        images = ImageStore(config.data_dir, metrics.dropped_images, config.retention.reserve_mb)
+        try:
+            async with open_archive(history, metrics.restarts) as archive:
+                yield Record(engine, recorder, recent, history, archive, images, Tokens(engine), memory)
+        finally:
+            await recorder.close()
+            await asyncio.to_thread(images.close)
+            recent.close()
+            engine.dispose()
+
+
+def _locked(data_dir: Path) -> AcquireReturnProxy:
     data_dir.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(data_dir / "station.lock").acquire(timeout=2)
+        return FileLock(data_dir / "station.lock").acquire(timeout=2)
     except Timeout:
         raise StationError(f"another station is using {data_dir}; give each its own data_dir (--data-dir)") from None
-    with lock:
-        engine = open_database(data_dir / DATABASE)
-        with engine.begin() as connection:
-            memory = begin_run(connection, {recipe.version: recipe.definition for recipe in recipes})
-        record = Record(
-            engine,
-            Recorder(engine),
-            Recent(engine),
-            History(engine),
-            ImageStore(data_dir, dropped_images, 1024),
-            Tokens(engine),
-            memory,
-        )
-        try:
-            yield record
-        finally:
-            await record.recorder.close()
-            await asyncio.to_thread(record.images.close)
-            record.recent.close()
-            engine.dispose()
