@@ -27,15 +27,17 @@ class Finding(NamedTuple):
     heat: Floats | None = None
 
 
-def inspect(subjects: Sequence[Subject], *detectors: Detector, least_score: float = 1) -> list[Finding]:
-    """The views share their bundles, whose detectors these are. `least_score` asks for more than the rules need."""
+def inspect(
+    subjects: Sequence[Subject], detector: Detector, least_score: float = 1, beside: Sequence[Detector] = ()
+) -> list[Finding]:
+    """The views share their bundles, one for each detector. `least_score` asks for more than the rules need."""
     least_score = min(least_score, *(subject.view.rules.faintest_score for subject in subjects))
     faults = [
         next(filter(None, (bundle.manifest.appearance.size_fault(pixels) for bundle in view.bundles)), None)
         for pixels, view, _ in subjects
     ]
     fit = [subject.pixels for subject, fault in zip(subjects, faults, strict=True) if not fault]
-    sights = zip(*(detector.see(fit, least_score) for detector in detectors if fit), strict=True)
+    sights = zip(*(one.see(fit, least_score) for one in (detector, *beside) if fit), strict=True)
     return [
         Finding(Judgement.error("unfit", fault), Detections.of([], [], []), 0)
         if fault

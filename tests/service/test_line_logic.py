@@ -83,7 +83,7 @@ def test_runs_of_rejects_and_errors_raise_one_alarm_each_and_clear_it():
         "pass",
     ]:
         alarms.count(outcome, is_late=False)
-    assert [(alarm.kind, bool(alarm.cleared_at)) for alarm in changes] == [
+    assert [(note.values["kind"], bool(note.values["cleared_at"])) for note in changes] == [
         ("rejects_in_a_row", False),
         ("errors_in_a_row", False),
         ("rejects_in_a_row", True),
