@@ -4,7 +4,19 @@ from pathlib import Path
 
 from benchmarks.setting import Setting
 
-BENCHMARKS = ("accuracy", "blind_station", "mosaics", "model_speed", "station_speed", "ways_in", "cameras", "links")
+BENCHMARKS = (
+    "accuracy",
+    "blind_station",
+    "mosaics",
+    "model_speed",
+    "station_speed",
+    "ways_in",
+    "cameras",
+    "links",
+    "changeovers",
+    "papers",
+    "papers_fit",
+)
 
 parser = argparse.ArgumentParser("python3 dev.py bench", description="Run these on a quiet machine.")
 parser.add_argument("data", type=Path, help="holds neu-det, deeppcb and magnetic-tile; see docs/performance.md")

@@ -6,6 +6,7 @@ import itertools
 import json
 import sys
 import time
+from statistics import median
 
 import uvloop
 
@@ -13,9 +14,11 @@ from benchmarks import yolo
 from benchmarks.setting import PEER_INPUT_PX, memory_mb, print_table
 from service.bench.load import Client, closed_loop, scratch_station, serving
 from service.bench.report import spread
+from service.changeover.comparison import OF_THE_PICTURES
 
 SECONDS = 6
-CLIENTS = (1, 4, 16)
+ROUNDS, TURN_S = 3, 1.5
+CLIENTS = 16
 OVERLOAD_DEADLINE_MS = 250
 WATCHERS = 20
 
@@ -23,32 +26,52 @@ WATCHERS = 20
 def run(setting):
     for name, side_px in PEER_INPUT_PX.items():
         bodies, serve = setting.bodies(name), ["serve", "--model", setting.bundle(name).folder]
-        rows = []
-        for network, workers in itertools.product(yolo.NAMES, (1, 2)):
-            graph = yolo.onnx_graph(setting.work, network, side_px)
-            with serving([sys.executable, "-m", "benchmarks.peer_server", graph, str(side_px), str(workers)]) as peer:
-                rows.append({name: f"{network} (ONNX) behind FastAPI, {workers} process"} | _capacity(peer, bodies))
         with scratch_station(serve, setting.work) as station:
-            rows.append({name: "Flawline"} | _capacity(station, bodies))
-            print_table(rows)
-            capacity = rows[-1]["parts a second"]
-            print_table([uvloop.run(_under_watch(station, bodies, 0.7 * capacity))])
+            for network, workers in itertools.product(yolo.NAMES, (1, 2)):
+                graph = yolo.onnx_graph(setting.work, network, side_px)
+                command = [sys.executable, "-m", "benchmarks.peer_server", graph, str(side_px), str(workers)]
+                with serving(command) as peer:
+                    title = f"{name}: {network} (ONNX) behind FastAPI, {workers} process"
+                    print_table(_side_by_side({title: peer, "Flawline": station}, bodies))
+            with serving([sys.executable, "-m", "benchmarks.watchers", station.url, str(WATCHERS)]):
+                print_table([_under_watch(station, bodies) for _ in range(ROUNDS)])
         with scratch_station([*serve, "--deadline-ms", OVERLOAD_DEADLINE_MS], setting.work) as station:
-            print_table([_overloaded(station, bodies, capacity) for _ in range(3)])
+            print_table([_overloaded(station, bodies) for _ in range(ROUNDS)])
 
 
 def _url(server):
     return f"{server.url}/api/v1/inspections"
 
 
-def _capacity(server, bodies):
+def _side_by_side(servers, bodies):
+    """In short turns, because the machine's speed changes from one minute to the next."""
+    for server in servers.values():
+        _warm_up(server, bodies)
+    alone, rates = {title: [] for title in servers}, {title: [] for title in servers}
+    for _, (title, server) in itertools.product(range(ROUNDS), servers.items()):
+        alone[title] += uvloop.run(closed_loop(_url(server), bodies, 1, TURN_S))[0]
+        rates[title].append(_capacity(server, bodies))
+    return [
+        {"server": title, "parts a second": median(rates[title]), "median ms, one client": _ms(alone[title])["p50"]}
+        for title in servers
+    ]
+
+
+def _warm_up(server, bodies):
     for _ in range(600):
         with contextlib.suppress(ConnectionRefusedError):
-            uvloop.run(closed_loop(_url(server), bodies, max(CLIENTS), 3))
-            break
+            uvloop.run(closed_loop(_url(server), bodies, CLIENTS, 2))
+            return
         time.sleep(0.1)
-    runs = [uvloop.run(closed_loop(_url(server), bodies, clients, SECONDS / 2)) for clients in CLIENTS]
-    return {"parts a second": max(rate for _, rate in runs), "median ms, one client": _ms(runs[0][0])["p50"]}
+
+
+def _capacity(server, bodies):
+    replies, rate = uvloop.run(closed_loop(_url(server), bodies, CLIENTS, TURN_S))
+    return rate * _inspected(replies) / len(replies)
+
+
+def _inspected(replies):
+    return sum(json.loads(reply.content).get("cause") in OF_THE_PICTURES for reply in replies)
 
 
 def _ms(replies):
@@ -74,19 +97,17 @@ async def _open_loop(url, bodies, parts_per_s):
     return replies
 
 
-async def _under_watch(station, bodies, parts_per_s):
-    watch = [sys.executable, "-m", "benchmarks.watchers", station.url, str(WATCHERS)]
-    with serving(watch):
-        replies = await _open_loop(_url(station), bodies, parts_per_s)
-    figures = _ms(replies)
+def _under_watch(station, bodies):
+    parts_per_s = 0.7 * _capacity(station, bodies)
+    figures = _ms(uvloop.run(_open_loop(_url(station), bodies, parts_per_s)))
     return {"70% load, watched: parts a second": parts_per_s} | figures | {"p99 / p50": figures["p99"] / figures["p50"]}
 
 
-def _overloaded(station, bodies, capacity):
-    started = time.monotonic()
+def _overloaded(station, bodies):
+    capacity, started = _capacity(station, bodies), time.monotonic()
     replies = uvloop.run(_open_loop(_url(station), bodies, 3 * capacity))
     seconds = time.monotonic() - started
-    useful = sum(json.loads(reply.content)["verdict"] != "error" for reply in replies) / seconds
+    useful = _inspected(replies) / seconds
     return {
         "3x load: answered a second": len(replies) / seconds,
         "unanswered": round(SECONDS * 3 * capacity) - len(replies),

@@ -11,6 +11,8 @@ from service.recipe import View
 from service.rules.judge import judge
 from service.verdict import UPLOAD, Defect, Judgement
 
+BLIND_MODEL = "the model misses its own reference defects, so it can't pass a part; train it longer"
+
 
 class Subject(NamedTuple):
     pixels: Pixels
@@ -27,9 +29,7 @@ class Finding(NamedTuple):
     heat: Floats | None = None
 
 
-def inspect(
-    subjects: Sequence[Subject], detector: Detector, least_score: float = 1, beside: Sequence[Detector] = ()
-) -> list[Finding]:
+def inspect(subjects: Sequence[Subject], *detectors: Detector, least_score: float = 1) -> list[Finding]:
     """The views share their bundles, one for each detector. `least_score` asks for more than the rules need."""
     least_score = min(least_score, *(subject.view.rules.faintest_score for subject in subjects))
     faults = [
@@ -37,7 +37,7 @@ def inspect(
         for pixels, view, _ in subjects
     ]
     fit = [subject.pixels for subject, fault in zip(subjects, faults, strict=True) if not fault]
-    sights = zip(*(one.see(fit, least_score) for one in (detector, *beside) if fit), strict=True)
+    sights = zip(*(detector.see(fit, least_score) for detector in detectors if fit), strict=True)
     return [
         Finding(Judgement.error("unfit", fault), Detections.of([], [], []), 0)
         if fault
@@ -57,6 +57,8 @@ def _examine(subject: Subject, sights: Sequence[Sight]) -> Finding:
 
 def _judge(subject: Subject, detections: Detections) -> Judgement:
     found, reasons = judge(detections, subject.view.rules)
+    if not reasons and any(bundle.manifest.is_blind for bundle in subject.view.bundles):
+        return Judgement.error("unfit", BLIND_MODEL)
     defects = [
         Defect(label=label, score=round(score, 4), camera=subject.camera, view=subject.view.name, box=box)
         for label, score, box in zip(

@@ -17,6 +17,7 @@ for command in (
     serving.serve,
     serving.bench,
     training.train,
+    training.ablate,
     judging.evaluate,
     judging.inspect,
     reinspecting.reinspect,

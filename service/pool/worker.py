@@ -78,10 +78,10 @@ class Examiner:
         started = time.perf_counter()
         decoded = [self._decode(self._view(brief), picture) for brief, picture in requests]
         subjects = [subject for subject in decoded if isinstance(subject, Subject)]
-        detector, *beside = [self._loaded[bundle.folder].detector for bundle in self._view(requests[0][0]).bundles]
+        detectors = [self._loaded[bundle.folder].detector for bundle in self._view(requests[0][0]).bundles]
         decode_s = time.perf_counter() - started
         try:
-            findings = inspect(subjects, detector, beside=beside) if subjects else []
+            findings = inspect(subjects, *detectors) if subjects else []
         except EngineError as error:
             return [Result(Judgement.error("worker", str(error)), {}) for _ in requests]
         model_s = sum(finding.model_s for finding in findings)
