@@ -76,7 +76,7 @@ class Feed:
             subscriber.fell_behind.set()
 
     def publish_verdict(self, verdict: Verdict, answer: str, pictures: dict[str, Picture]) -> None:
-        if not self.is_watched:
+        if not any(subscriber.wants_verdicts for subscriber in self._subscribers):
             return
         has_preview = any(view.image for view in verdict.views)
         # A pass's pictures are not stored, so a few are kept here for the screens to fetch.

@@ -32,13 +32,16 @@ class BurstProtocol(WebSocketsSansIOProtocol):
 
 
 @router.websocket("/api/v1/live")
-async def live(socket: WebSocket, after: str | None = None) -> None:
-    """With `after`, the last id that the client has had, verdicts come from the record and none is missed."""
+async def live(socket: WebSocket, after: str | None = None, verdicts: bool = True) -> None:
+    """With `after`, the last id that the client has had, verdicts come from the record and none is missed.
+
+    With `verdicts=false`, only the state is sent.
+    """
     station = station_of(socket)
     place = await in_background(station.record.history.place_of, after) if after else None
     if after and place is None:
         raise WebSocketException(1008, "after: no inspection has this id")
-    with station.feed.subscription(wants_verdicts=place is None) as subscriber:
+    with station.feed.subscription(wants_verdicts=verdicts and place is None) as subscriber:
         await socket.accept()
         await socket.send_text(station.state().model_dump_json())
         endings = [
