@@ -30,17 +30,18 @@ def reinspect(
     verdict: Annotated[Literal["pass", "reject", "error"] | None, Option(help="Only parts that got it.")] = None,
     lot: Annotated[str | None, Option(help="Only this lot.")] = None,
     judged_by: Annotated[str | None, Option(metavar="VERSION", help="Only parts that this version judged.")] = None,
+    cluster: Annotated[bool, Option("--cluster", help="On the Ray cluster that this machine is a node of.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Judge stored images by another recipe, and list the verdicts that would change. The record stays as it is."""
-    from models.cores import usable_cores
     from service.changeover.comparison import Change, Comparison, of_product
     from service.config.reading import parse_config, read_config
     from service.history.database import DATABASE, open_database
     from service.history.filters import Filters
     from service.history.queries import History
     from service.history.versions import read_versions
-    from service.offline import reinspection
+    from service.offline.executors import on_cluster, on_this_machine
+    from service.offline.reinspection import reinspect
 
     if (version and model) or not (config or version or model):
         raise BadParameter("give STATION.toml, --version or --model to judge by, and not both of the last two")
@@ -48,14 +49,14 @@ def reinspect(
     station = read_config(config, overrides) if config else parse_config(overrides)
     if not (station.data_dir / DATABASE).is_file():
         raise StationError(f"{station.data_dir} holds no record; name a station's data folder with --data-dir")
-    engine, workers = open_database(station.data_dir / DATABASE), usable_cores()
+    engine = open_database(station.data_dir / DATABASE)
     stored = read_versions(engine)
     chosen = _choose(station, stored, recipe, version, model)
     filters = Filters(since=since, until=until, verdict=verdict, lot=lot, recipe=judged_by)
     verdicts = of_product(History(engine).with_images(filters), chosen.number, [] if model or judged_by else stored)
     total = Comparison()
-    with reinspection.local_executor(workers) as executor:
-        for given, judgement in reinspection.reinspect(chosen, verdicts, station.data_dir, executor, workers):
+    with (on_cluster if cluster else on_this_machine)(chosen) as (executor, workers, judge):
+        for given, judgement in reinspect(judge, verdicts, station.data_dir, executor, workers):
             total.count(given, judgement)
             if as_json:
                 print(Change.of(given, judgement).model_dump_json())

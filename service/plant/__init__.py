@@ -1,0 +1,1 @@
+"""Many lines, one history: stations forward their verdicts to the plant's PostgreSQL, which plant mode serves."""
