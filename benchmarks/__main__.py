@@ -14,6 +14,10 @@ BENCHMARKS = (
     "cameras",
     "links",
     "changeovers",
+    "screen",
+    "plant",
+    "soak",
+    "installs",
     "papers",
     "papers_fit",
 )

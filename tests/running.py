@@ -51,9 +51,10 @@ def configured(folder, tables="", recipe="", top="", port=0):
 
 
 class Running:
-    def __init__(self, folder, *arguments, port=0):
+    def __init__(self, folder, *arguments, port=0, has_data=True):
         self.data_dir, self._log = folder / "data", folder / "station.log"
-        self._command = [FLAWLINE, *map(str, arguments), f"--port={port}", f"--data-dir={self.data_dir}"]
+        self._command = [FLAWLINE, *map(str, arguments), f"--port={port}"]
+        self._command += [f"--data-dir={self.data_dir}"] if has_data else []
 
     def __enter__(self):
         with self._log.open("a") as log:

@@ -27,6 +27,7 @@ RULES: dict[str, frozenset[Role] | None] = {
     "GET /api/v1/inspections/{id}/previews/{view}": READ,
     "GET /api/v1/inspections/{id}/ejection": READ,
     "GET /api/v1/feed": READ,
+    "GET /api/v1/lines": READ,
     "GET /api/v1/filters": READ,
     "GET /api/v1/exports/inspections.csv": READ,
     "GET /api/v1/exports/inspections.jsonl": READ,

@@ -2,11 +2,11 @@
 
 import contextlib
 import logging
+from collections.abc import Awaitable, Callable, Iterable
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response, params
 from fastapi.exceptions import RequestValidationError
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -20,6 +20,7 @@ from service.api.access import authorize, user_of
 from service.api.common import Refusal, json_response, station_of
 from service.api.guard import Guard
 from service.errors import RefusalError
+from service.history.tokens import Tokens
 from service.roles import TRIGGER
 from service.station import Station
 
@@ -27,25 +28,32 @@ ROUTERS = tuple(
     routes.router for routes in (verdicts, search, history, charts, quality, recipes, operation, status, live, pages)
 )
 MISTAKES = (RefusalError, HTTPException, RequestValidationError, ImageError, ClientDisconnect)
+Refuse = Callable[[Request, Exception], Awaitable[Response]]
 
 
 def create_app(station: Station) -> ASGIApp:
+    app = web_app(ROUTERS, station.record.tokens if station.config.needs_token else None, _refuse_part)
+    app.state.station, app.state.archive = station, station.record.archive
+    return Guard(_with_shortcut(app), is_open=not station.config.needs_token)
+
+
+def web_app(routers: Iterable[APIRouter], tokens: Tokens | None, on_error: Refuse, *around: params.Depends) -> FastAPI:
+    """What a station and plant mode share. Without `tokens`, it asks for none."""
     app: FastAPI = FastAPIOffline(
         title="Flawline",
         version=version("flawline"),
-        dependencies=[Depends(authorize)] if station.config.needs_token else None,
+        dependencies=[*around, *([Depends(authorize)] if tokens else [])],
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.station, app.state.archive = station, station.record.archive
-    app.state.tokens = station.record.tokens if station.config.needs_token else None
-    for router in ROUTERS:
+    app.state.tokens = tokens
+    for router in routers:
         app.include_router(router)
-    app.mount("/static", StaticFiles(directory=pages.DASHBOARD))
+    app.mount("/static", pages.static_files)
     for error in (*MISTAKES, Exception):
-        app.add_exception_handler(error, _refuse)
-    return Guard(_with_shortcut(app), is_open=not station.config.needs_token)
+        app.add_exception_handler(error, on_error)
+    return app
 
 
 def _with_shortcut(app: FastAPI) -> ASGIApp:
@@ -62,18 +70,21 @@ def _with_shortcut(app: FastAPI) -> ASGIApp:
         except Exception as error:
             if not isinstance(error, MISTAKES):
                 logging.getLogger(__name__).exception("an upload failed")
-            response = await _refuse(request, error)
+            response = await _refuse_part(request, error)
         return await response(scope, receive, send)
 
     return serve
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
-    status_code, reasons = _explain(error)
-    part_id = _part_id(request, error)
+async def _refuse_part(request: Request, error: Exception) -> Response:
     if request.method == "POST" and (user := user_of(request)) and user.role in TRIGGER:
-        await station_of(request).note_refusal(part_id, "; ".join(reasons))
-    refusal = Refusal(part_id=part_id, reasons=reasons)
+        await station_of(request).note_refusal(_part_id(request, error), "; ".join(_explain(error)[1]))
+    return await refuse(request, error)
+
+
+async def refuse(request: Request, error: Exception) -> Response:
+    status_code, reasons = _explain(error)
+    refusal = Refusal(part_id=_part_id(request, error), reasons=reasons)
     return json_response(refusal.model_dump_json(), status_code, getattr(error, "headers", None))
 
 

@@ -1,22 +1,27 @@
 """Runs a station behind its API, until SIGINT or SIGTERM."""
 
+import contextlib
 import gc
 import resource
 import signal
 import socket
 import sys
+from collections.abc import Callable, Iterator
 
 import uvicorn
 import uvloop
+from starlette.types import ASGIApp
 
 from service.api.app import create_app
 from service.api.live import BurstProtocol
 from service.api.protocol import OneWriteProtocol
 from service.config.station import StationConfig
+from service.config.values import Served
 from service.errors import StationError
 from service.links.opening import plc_links
 from service.mes.outbox import deliveries
 from service.mes.receivers import receivers_of
+from service.plant.forwarder import forwarding
 from service.station import open_station
 from service.systemd import watchdog
 
@@ -30,43 +35,60 @@ def serve(config: StationConfig) -> None:
     # Under overload each waiting part holds a connection, and the usual limit of 1,024 would turn parts away unheard.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
+    with bound(config) as listener:
+        uvloop.run(_serve(config, listener))
+
+
+async def _serve(config: StationConfig, listener: socket.socket) -> None:
+    async with (
+        open_station(config) as station,
+        plc_links(station),
+        deliveries(station, receivers_of(config)),
+        forwarding(station),
+    ):
+        await serve_app(create_app(station), config, listener, lambda: station.problems, station.deadline_s())
+
+
+@contextlib.contextmanager
+def bound(config: Served) -> Iterator[socket.socket]:
     with socket.socket() as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
             listener.bind((str(config.host), config.port))
         except OSError as error:
             raise StationError(f"port {config.port}: {error.strerror}; choose another with port (--port)") from None
-        uvloop.run(_serve(config, listener))
+        yield listener
 
 
-async def _serve(config: StationConfig, listener: socket.socket) -> None:
-    async with open_station(config) as station, plc_links(station), deliveries(station, receivers_of(config)):
-        server = uvicorn.Server(
-            uvicorn.Config(
-                create_app(station),
-                ssl_certfile=config.certificate,
-                ssl_keyfile=config.private_key,
-                lifespan="off",
-                log_config=None,
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                timeout_keep_alive=300,  # A PLC keeps its connection through a pause of the line.
-                timeout_graceful_shutdown=max(5, round(station.deadline_s()) + 1),
-                http=OneWriteProtocol,
-                ws=BurstProtocol,
-                ws_per_message_deflate=False,
-                ws_max_size=2**16,
-            )
+async def serve_app(
+    app: ASGIApp, config: Served, listener: socket.socket, problems: Callable[[], list[str]], deadline_s: float = 0
+) -> None:
+    server = uvicorn.Server(
+        uvicorn.Config(
+            app,
+            ssl_certfile=config.certificate,
+            ssl_keyfile=config.private_key,
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=300,  # A PLC keeps its connection through a pause of the line.
+            timeout_graceful_shutdown=max(5, round(deadline_s) + 1),
+            http=OneWriteProtocol,
+            ws=BurstProtocol,
+            ws_per_message_deflate=False,
+            ws_max_size=2**16,
         )
-        # Uvicorn raises the signal again when it has stopped, and the station must still finish its parts then.
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, server.handle_exit)
-        gc.freeze()  # Otherwise each full collection walks all modules' objects, and some part waits for that.
-        listener.listen()
-        print(
-            f"Flawline is at http{'s' if config.certificate else ''}://{config.host}:{listener.getsockname()[1]}",
-            flush=True,
-        )
-        with watchdog(lambda: station.problems):
-            await server.serve([listener.dup() for _ in range(ACCEPTS_PER_TURN)])
+    )
+    # Uvicorn raises the signal again when it has stopped, and the station must still finish its parts then.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    gc.freeze()  # Otherwise each full collection walks all modules' objects, and some part waits for that.
+    listener.listen()
+    print(
+        f"Flawline is at http{'s' if config.certificate else ''}://{config.host}:{listener.getsockname()[1]}",
+        flush=True,
+    )
+    with watchdog(problems):
+        await server.serve([listener.dup() for _ in range(ACCEPTS_PER_TURN)])

@@ -3,7 +3,7 @@ import sys
 import typer
 
 from service import logs
-from service.cli import cameras, doctor, importing, judging, plc_sim, reinspecting, serving, tokens, training
+from service.cli import backups, cameras, doctor, importing, judging, plc_sim, reinspecting, serving, tokens, training
 from service.errors import EXPECTED_ERRORS
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ for command in (
     serving.demo,
     serving.serve,
     serving.bench,
+    backups.backup,
+    backups.restore,
     training.train,
     training.ablate,
     judging.evaluate,

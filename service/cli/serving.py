@@ -39,16 +39,18 @@ def serve(
     port: Port = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Run a station."""
-    from service.api import server
-    from service.config.reading import parse_config, read_config
+    """Run a station, or with `mode = "plant"` in the file, the history of all lines."""
+    from service.api import plant, server
+    from service.config.plant import PlantConfig
+    from service.config.reading import parse_config, read_any_config
 
     if (config is None) == (model is None) or (config and (images or rate or deadline_ms)):
         raise BadParameter("give either STATION.toml, or --model with its --images, --rate and --deadline-ms")
     logs.start_as_service()
     overrides = _given(port=port, data_dir=data_dir and data_dir.resolve())
     if config:
-        server.serve(read_config(config, overrides))
+        given = read_any_config(config, overrides)
+        plant.serve_plant(given) if isinstance(given, PlantConfig) else server.serve(given)
     else:
         cameras = {"replay": {"source": "replay", "path": images}} if images else {}
         settings = {"recipe": _given(model=model, deadline_ms=deadline_ms), "line": _given(parts_per_s=rate)}

@@ -40,12 +40,22 @@ def list_tokens(config: Config = None, data_dir: DataDir = None) -> None:
         print(f"{user.role:<9} {user.name}")
 
 
-def _open(config: Path | None, data_dir: Path | None) -> "Tokens":
+def data_dir_of(config: Path | None, data_dir: Path | None) -> Path:
     from service.config.reading import read_config
     from service.config.station import DEFAULT_DATA_DIR
+
+    return data_dir or (read_config(config).data_dir if config else DEFAULT_DATA_DIR)
+
+
+def _open(config: Path | None, data_dir: Path | None) -> "Tokens":
+    from service.config.plant import PlantConfig
+    from service.config.reading import read_any_config
     from service.history.database import DATABASE, open_database
     from service.history.tokens import Tokens
 
-    folder = data_dir or (read_config(config).data_dir if config else DEFAULT_DATA_DIR)
-    folder.mkdir(parents=True, exist_ok=True)
+    if config and isinstance(plant := read_any_config(config), PlantConfig):
+        from service.plant.database import open_plant_database
+
+        return Tokens(open_plant_database(plant.plant))
+    (folder := data_dir_of(config, data_dir)).mkdir(parents=True, exist_ok=True)
     return Tokens(open_database(folder / DATABASE))

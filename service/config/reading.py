@@ -3,18 +3,27 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import (
     ValidationError,
 )
 from pydantic_core import ErrorDetails
 
+from service.config.plant import PlantConfig
 from service.config.station import StationConfig
 from service.errors import StationError
 
+Config = TypeVar("Config", StationConfig, PlantConfig)
+
 
 def read_config(path: Path, overrides: dict[str, Any] | None = None) -> StationConfig:
+    if isinstance(config := read_any_config(path, overrides), PlantConfig):
+        raise StationError(f"{path} is for plant mode; this command needs a station's file")
+    return config
+
+
+def read_any_config(path: Path, overrides: dict[str, Any] | None = None) -> StationConfig | PlantConfig:
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -24,13 +33,18 @@ def read_config(path: Path, overrides: dict[str, Any] | None = None) -> StationC
     except tomllib.TOMLDecodeError as error:
         hint = "; write a path with backslashes in 'single quotes'" if "\\" in str(error) or "hex" in str(error) else ""
         raise StationError(f"{path}: {error}{hint}") from None
-    return parse_config(content | (overrides or {}), path)
+    content |= overrides or {}
+    return _validated(PlantConfig, content, path) if "mode" in content else parse_config(content, path)
 
 
 def parse_config(content: dict[str, Any], path: Path = Path("the command line")) -> StationConfig:
     """Paths in `content` count from the folder that `path` is in."""
+    return _validated(StationConfig, content, path)
+
+
+def _validated(kind: type[Config], content: dict[str, Any], path: Path) -> Config:
     try:
-        return StationConfig.model_validate(content, context=path.parent)
+        return kind.model_validate(content, context=path.parent)
     except ValidationError as error:
         raise StationError("\n".join(f"{path}: {_explain(mistake)}" for mistake in error.errors())) from None
 
@@ -51,7 +65,7 @@ def _explain(mistake: ErrorDetails) -> str:
             problem = "a name has up to 64 letters, digits, spaces, dots, dashes and underscores"
         case "value_error":
             problem = str(mistake["ctx"]["error"])
-        case _ if {"secret", "password", "url"} & set(keys) or isinstance(mistake["input"], dict | list):
+        case _ if {"secret", "password", "url", "database"} & set(keys) or isinstance(mistake["input"], dict | list):
             problem = mistake["msg"].removeprefix("Input ")  # Without the value, which may hold a secret.
         case _:
             problem = f"{mistake['msg'].removeprefix('Input ')}, not {mistake['input']!r}"

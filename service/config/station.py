@@ -17,10 +17,10 @@ from camera.ring import MAX_SLOTS
 from models.engines.choice import Device, EngineName
 from service.config.history import Calendar, DriftSettings, RetentionSettings, ReviewSettings
 from service.config.links import ModbusSettings, MqttSettings, OpcUaSettings, WebhookSettings
-from service.config.values import Certified, Listening, LocalPath, Name, Port, Title
+from service.config.plant import ForwardingSettings
+from service.config.values import LocalPath, Name, Served, Title
 from service.rules.settings import Rule, Settings, Zone
 
-DEFAULT_PORT = 8000
 DEFAULT_DATA_DIR = Path("flawline-data")
 
 
@@ -99,10 +99,8 @@ class AlarmSettings(Settings):
     errors_in_a_row: PositiveInt = 3
 
 
-class StationConfig(Listening, Certified):
+class StationConfig(Served):
     name: Title = "station"
-    port: Port = DEFAULT_PORT
-    require_token: bool = False
     data_dir: LocalPath = Field(DEFAULT_DATA_DIR, validate_default=True)
     keep_passes: bool = False
     recipe: RecipeSettings = RecipeSettings()
@@ -120,10 +118,7 @@ class StationConfig(Listening, Certified):
     opcua: OpcUaSettings | None = None
     webhooks: dict[Name, WebhookSettings] = {}
     mqtt: MqttSettings | None = None
-
-    @property
-    def needs_token(self) -> bool:
-        return self.require_token or not self.host.is_loopback
+    plant: ForwardingSettings | None = None
 
     @property
     def pass_share(self) -> float:
@@ -133,11 +128,18 @@ class StationConfig(Listening, Certified):
     @property
     def receivers(self) -> list[str]:
         """Those that get every verdict, and that retention waits for."""
-        return [*(f"webhook {name}" for name in self.webhooks), *(["mqtt"] if self.mqtt else [])]
+        single = (name for name in ("mqtt", "plant") if getattr(self, name))
+        return [*(f"webhook {name}" for name in self.webhooks), *single]
 
     @property
     def is_hardware_triggered(self) -> bool:
         return any(map(_is_wired, self.cameras.values()))
+
+    @model_validator(mode="after")
+    def _is_named_for_the_plant(self) -> Self:
+        if self.plant and "name" not in self.model_fields_set:
+            raise ValueError('name: a station that forwards needs its own. For plant mode itself, set mode = "plant"')
+        return self
 
     @model_validator(mode="after")
     def _has_one_kind_of_trigger(self) -> Self:

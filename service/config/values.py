@@ -37,3 +37,14 @@ class Certified(Settings):
             if path and not path.is_file():
                 raise ValueError(f"{path} does not exist")
         return self
+
+
+class Served(Listening, Certified):
+    """The API's keys, which a station and plant mode share."""
+
+    port: Port = 8000
+    require_token: bool = False
+
+    @property
+    def needs_token(self) -> bool:
+        return self.require_token or not self.host.is_loopback

@@ -30,6 +30,7 @@ MAY = {
     "GET /healthz": ANYONE,
     "GET /readyz": ANYONE,
     "GET /metrics": ALL,
+    "GET /api/v1/session": ALL,
     "WS /api/v1/live": ALL,
     "GET /api/v1/parts/{part_id:path}/verdict": ALL,
     "GET /api/v1/inspections": ALL,
