@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 
 from service.config.history import Calendar
 from service.history.entries import Entry, apply
+from service.history.images import image_name
+from service.history.review.reviews import Finding, review_of
 from service.history.storing import store
 from service.history.tallies import tally_up
 from service.verdict import Defect, SeenView, Verdict
@@ -115,3 +117,19 @@ def matching(made, filters):
         )
 
     return [one for station, one in made if matches(station, one)]
+
+
+def pictured(data_dir, outcome="pass", at=START, content=b"image", **given):
+    """A verdict whose image is on the disk."""
+    made = verdict(outcome, at, **given)
+    name = image_name(made.id, at, 0, ".png", outcome)
+    (data_dir / name).parent.mkdir(parents=True, exist_ok=True)
+    (data_dir / name).write_bytes(content)
+    return made.model_copy(update={"views": [view(image=name)]})
+
+
+def review(engine, one, **finding):
+    made = review_of(one, Finding(**finding), "ada")
+    with engine.begin() as connection:
+        apply(connection, made.notes())
+    return made
