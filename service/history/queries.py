@@ -13,13 +13,12 @@ from sqlalchemy.exc import OperationalError
 from service.config.history import Calendar
 from service.errors import RefusalError
 from service.history.dialects import snapshot
-from service.history.filters import Cursor as Cursor
-from service.history.filters import HistoryQuery as HistoryQuery
-from service.history.filters import Scope
+from service.history.filters import HistoryQuery, Scope
 from service.history.notes import Owed
 from service.history.search import Found, search
 from service.history.selection import Selection
 from service.history.tables import OWN, alarms, audit, ejections, inspections, owed_results
+from service.history.tallies import Block, next_block
 from service.verdict import Alarm, Verdict
 
 UTC_DAYS = Calendar(time_zone=ZoneInfo("UTC"))
@@ -83,6 +82,10 @@ class History:
             verdicts = (Verdict.model_validate_json(row.answer) for row in rows)
             yield from (verdict for verdict in verdicts if any(view.image for view in verdict.views))
             before = rows[-1].seq
+
+    def next_block(self, even_if_short: bool) -> Block | None:
+        with self.selecting(Scope()) as selection:
+            return next_block(selection.connection, even_if_short)
 
     def after(self, seq: int, limit: int) -> list[Placed]:
         """Oldest first."""

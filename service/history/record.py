@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 from sqlalchemy import Engine
 from sqlalchemy.exc import OperationalError
 
@@ -59,7 +59,7 @@ async def open_record(config: StationConfig, recipes: Iterable[Recipe], metrics:
             engine.dispose()
 
 
-def _locked(data_dir: Path) -> AcquireReturnProxy:
+def _locked(data_dir: Path) -> contextlib.AbstractContextManager[object]:
     data_dir.mkdir(parents=True, exist_ok=True)
     try:
         return FileLock(data_dir / "station.lock").acquire(timeout=2)

@@ -76,7 +76,9 @@ class ControlChart(BaseModel):
 
 
 def by_verdict(counts: Subquery) -> list[ColumnElement[int]]:
-    return [func.coalesce(func.sum(case((counts.c.verdict == one, counts.c.number))), 0) for one in OUTCOMES]
+    """Named as in `Output`."""
+    numbers = (func.coalesce(func.sum(case((counts.c.verdict == one, counts.c.number))), 0) for one in OUTCOMES)
+    return [number.label(name) for number, name in zip(numbers, ("passed", "rejected", "errors"), strict=True)]
 
 
 def yield_chart(history: History, query: SeriesQuery) -> YieldChart:

@@ -29,19 +29,15 @@ def shift_figures(history: History, station: str | None = None, now: datetime | 
     shift, created_at = history.calendar.shift_at(now), inspections.c.created_at
     with history.selecting(Scope(since=shift.start, until=shift.end, station=station)) as selection:
         counts, ask = selection.counts(tallies), selection.connection.execute
-        totals = select(*by_verdict(counts), func.sum(counts.c.sum_ms), func.max(counts.c.max_ms))
-        passed, rejected, errors, sum_ms, max_ms = ask(totals).one()
+        mean_ms = (func.sum(counts.c.sum_ms) / func.sum(counts.c.number)).label("mean_latency_ms")
+        totals = (
+            ask(select(*by_verdict(counts), mean_ms, func.max(counts.c.max_ms).label("max_latency_ms")))
+            .mappings()
+            .one()
+        )
         latest = select(LATENCY_MS).where(created_at >= shift.start, *selection.of_inspections())
         latencies = sorted(ask(latest.order_by(created_at.desc()).limit(LATEST_PARTS)).scalars())
         last_minute = created_at.between(now - timedelta(minutes=1), now)
         rate = ask(select(func.count()).where(last_minute, *selection.of_parts())).scalar_one()
-    return ShiftFigures(
-        **shift._asdict(),
-        passed=passed,
-        rejected=rejected,
-        errors=errors,
-        parts_per_min=rate,
-        mean_latency_ms=sum_ms and sum_ms / int(passed + rejected + errors),
-        max_latency_ms=max_ms,
-        p99_latency_ms=latencies[math.ceil(0.99 * len(latencies)) - 1] if latencies else None,
-    )
+    p99_ms = latencies[math.ceil(0.99 * len(latencies)) - 1] if latencies else None
+    return ShiftFigures(**shift._asdict(), **totals, parts_per_min=rate, p99_latency_ms=p99_ms)

@@ -11,13 +11,11 @@ from service.alarms import Alarms
 from service.config.station import StationConfig
 from service.errors import RefusalError
 from service.history.drift import Baseline, Drift, assess
-from service.history.filters import Scope
 from service.history.notes import audit_entry
 from service.history.queries import History
 from service.history.record import Record
 from service.history.recorder import RecordError
 from service.history.retention import files, records
-from service.history.tallies import Block, next_block
 from service.tasks import task_group
 
 TALLY_EVERY_S, RESERVE_EVERY_S, DRIFT_EVERY_S, LIMITS_EVERY_S = 1, 1, 10, 60
@@ -33,7 +31,7 @@ class Upkeep:
         self._archive, self._recorder = record.archive, record.recorder
         max_age = timedelta(milliseconds=config.line.max_age_ms)
         self._policy = records.Policy(config.data_dir, config.retention, config.receivers, max_age)
-        self._tallied_at = time.monotonic()
+        self._short_block_due = time.monotonic() + SHORT_BLOCK_EVERY_S
         self._drifting = asyncio.Lock()
 
     async def run(self) -> None:
@@ -71,9 +69,9 @@ class Upkeep:
             await asyncio.sleep(every_s)
 
     async def _tally(self) -> None:
-        while block := await self._archive.read(_counted, time.monotonic() > self._tallied_at + SHORT_BLOCK_EVERY_S):
+        while block := await self._archive.read(History.next_block, time.monotonic() > self._short_block_due):
             await self._recorder.write(block)
-            self._tallied_at = time.monotonic()
+            self._short_block_due = time.monotonic() + SHORT_BLOCK_EVERY_S
 
     async def _keep_reserve(self) -> None:
         data_dir, settings = self._config.data_dir, self._config.retention
@@ -95,8 +93,3 @@ class Upkeep:
                 await self._recorder.write(*records.deletion(seqs))
                 await asyncio.sleep(DELETION_PAUSE_S)
             log.info("retention deleted %d records", sum(map(len, groups)))
-
-
-def _counted(history: History, even_if_short: bool) -> Block | None:
-    with history.selecting(Scope()) as selection:
-        return next_block(selection.connection, even_if_short)

@@ -1,19 +1,19 @@
 """Finds the records that are past their age or number. Their tallies stay, and so charts stay right."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, Update, bindparam, exists, func, or_, select
+from sqlalchemy import Connection, Table, Update, bindparam, exists, func, select
 
 from service.config.history import Keeping, RetentionSettings
 from service.history.dialects import unindexed
 from service.history.filters import Scope
 from service.history.notes import Note
 from service.history.queries import History
-from service.history.selection import slot_of
+from service.history.selection import Conditions, slot_of
 from service.history.tables import ejections, inspections, memory, owed_results, reviews, tallies
 from service.history.tallies import BLOCK, COUNTING, TALLIED_TO
 from service.verdict import Outcome, Verdict
@@ -44,23 +44,18 @@ class Policy(NamedTuple):
 def expire(history: History, policy: Policy, now: datetime) -> list[list[int]]:
     """Deletes the images of some expired records, and gives the records' `seq`, grouped for `deletion`."""
     with history.selecting(Scope()) as selection:
-        connection, rows = selection.connection, []
-        bound = _deletable_to(connection, policy.receivers)
+        bound = _deletable_to(selection.connection, policy.receivers)
         is_forgotten = unindexed(inspections.c.created_at) < now - policy.max_age
-        for outcome, keeping in policy.settings.by_verdict.items():
-            if limits := _limits(connection, outcome, keeping, now):
-                last = min(bound, max(last for last, _ in limits))
-                expired = select(_SEQ, inspections.c.answer).where(
-                    inspections.c.verdict == outcome,
-                    last >= _SEQ,
-                    or_(*(is_past for _, is_past in limits)),
-                    is_forgotten,
-                    *_IS_FREE,
-                )
-                rows += connection.execute(expired.order_by(_SEQ).limit(AT_ONCE)).all()
+        expired = select(_SEQ, inspections.c.answer).where(is_forgotten, *_IS_FREE).order_by(_SEQ).limit(AT_ONCE)
+        rows = [
+            row
+            for outcome, keeping in policy.settings.by_verdict.items()
+            for last, conditions in _limits(selection.connection, outcome, keeping, now)
+            for row in selection.connection.execute(expired.where(min(bound, last) >= _SEQ, *conditions))
+        ]
     for name in (view.image for row in rows for view in Verdict.model_validate_json(row.answer).views if view.image):
         (policy.data_dir / name).unlink(missing_ok=True)
-    return [list(near) for _, near in itertools.groupby(sorted(row.seq for row in rows), lambda seq: seq // A_COMMIT)]
+    return [list(near) for _, near in itertools.groupby(sorted({row.seq for row in rows}), lambda seq: seq // A_COMMIT)]
 
 
 def deletion(seqs: list[int]) -> list[Note]:
@@ -80,20 +75,16 @@ def _deletable_to(connection: Connection, receivers: Collection[str]) -> int:
 
 def _limits(
     connection: Connection, outcome: Outcome, keeping: Keeping, now: datetime
-) -> list[tuple[int, ColumnElement[bool]]]:
-    """For each limit, the last `seq` that can be past it, and the condition for being so."""
-    limits = []
+) -> Iterator[tuple[int, Conditions]]:
+    """For each limit, the last `seq` that can be past it, and what else that takes."""
+    has_outcome = inspections.c.verdict == outcome
     if keeping.record_days:
         cutoff = now - timedelta(keeping.record_days)
-        old = select(func.max(tallies.c.last_seq)).where(
-            tallies.c.verdict == outcome, tallies.c.slot <= slot_of(cutoff)
-        )
-        limits.append((connection.scalar(old) or 0, unindexed(inspections.c.created_at) < cutoff))
+        last_old = select(func.max(tallies.c.last_seq)).where(tallies.c.slot <= slot_of(cutoff))
+        yield connection.scalar(last_old) or 0, [has_outcome, unindexed(inspections.c.created_at) < cutoff]
     if keeping.record_count:
-        newest_first = select(_SEQ).where(inspections.c.verdict == outcome).order_by(_SEQ.desc())
-        last = connection.scalar(newest_first.offset(keeping.record_count).limit(1)) or 0
-        limits.append((last, unindexed(_SEQ) <= last))
-    return limits
+        newest_first = select(_SEQ).where(has_outcome).order_by(_SEQ.desc())
+        yield connection.scalar(newest_first.offset(keeping.record_count).limit(1)) or 0, [has_outcome]
 
 
 def _unlinking(table: Table) -> Update:

@@ -78,7 +78,7 @@ def weigh(parts: Counter[Stratum], checks: Sequence[tuple[Stratum, bool]]) -> Sa
 
 def _parts(selection: Selection, calendar: Calendar) -> dict[Outcome, Counter[Stratum]]:
     counts = selection.counts(tallies)
-    keys = counts.c["slot", "verdict", "recipe"]
+    keys = counts.c.slot, counts.c.verdict, counts.c.recipe
     rows = selection.connection.execute(select(*keys, func.sum(counts.c.number)).group_by(*keys).order_by("slot"))
     parts: dict[Outcome, Counter[Stratum]] = {"pass": Counter(), "reject": Counter(), "error": Counter()}
     span: Span | None = None
