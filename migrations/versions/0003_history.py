@@ -29,7 +29,8 @@ def upgrade() -> None:
     op.add_column("defects", sa.Column("cell", sa.Integer))
     op.add_column("alarms", sa.Column("acknowledged_at", sa.DateTime))
     reviewable = sa.text("""verdict <> 'error' AND answer LIKE '%"image":"%'""")
-    op.create_index("to_review", "inspections", ["verdict", "created_at", "id"], sqlite_where=reviewable)
+    columns = ["verdict", "created_at", "id"]
+    op.create_index("to_review", "inspections", columns, sqlite_where=reviewable, postgresql_where=reviewable)
     _create_tallies("tallies", *_required(sa.Float, "sum_ms", "max_ms"))
     _create_tallies("defect_tallies", *_required(sa.Text, "label", "camera", "view"), sa.Column("cells", sa.Text))
     op.create_table(

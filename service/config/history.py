@@ -3,12 +3,13 @@
 import itertools
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, NamedTuple, Self
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 from tzlocal import get_localzone_name
 
 from service.config.values import Title
+from service.errors import StationError
 from service.rules.settings import Settings
 from service.verdict import Outcome
 
@@ -29,6 +30,13 @@ def _on_a_slot(start: time) -> time:
     return start
 
 
+def _local_zone() -> ZoneInfo:
+    try:
+        return ZoneInfo(get_localzone_name() or "UTC")
+    except (ZoneInfoNotFoundError, ValueError):
+        raise StationError("calendar.time_zone: this machine's is unclear; set it, such as to Europe/Berlin") from None
+
+
 class Span(NamedTuple):
     start: datetime
     end: datetime
@@ -38,7 +46,7 @@ class Span(NamedTuple):
 class Calendar(Settings):
     """Each shift lasts until the next one starts. A day begins with its earliest shift, or else at midnight."""
 
-    time_zone: ZoneInfo = Field(default_factory=lambda: ZoneInfo(get_localzone_name() or "UTC"))
+    time_zone: ZoneInfo = Field(default_factory=_local_zone)
     shifts: dict[Title, Annotated[time, BeforeValidator(_as_typed), AfterValidator(_on_a_slot)]] = {}
 
     @model_validator(mode="after")

@@ -34,7 +34,7 @@ inspections = Table(
     Index("inspections_by_part", "part_id", "arrived_us"),
     Index("inspections_by_verdict", "verdict", "seq"),
     Index("inspections_by_time", "created_at"),
-    Index("to_review", "verdict", "created_at", "id", sqlite_where=IS_REVIEWABLE),
+    Index("to_review", "verdict", "created_at", "id", sqlite_where=IS_REVIEWABLE, postgresql_where=IS_REVIEWABLE),
 )
 
 defects = Table(
