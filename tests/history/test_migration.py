@@ -30,7 +30,7 @@ def test_the_migrations_give_todays_tables(engine):
 def test_a_record_of_revision_2_becomes_one_written_today(tmp_path):
     today, old = open_database(tmp_path / "today.db"), connect(URL.create("sqlite", database=str(tmp_path / "old.db")))
     flawed = (verdict("reject", defects=[defect(view="side", box=(x, 0, x + 40, x / 2))]) for x in range(0, 640, 7))
-    record(today, [*flawed, *(verdict() for _ in range(BLOCK))])
+    record(today, [*flawed, *(verdict() for _ in range(BLOCK))], tallied=True)
     migrate(old, "0002")
     (old_tables := MetaData()).reflect(old)
     with today.connect() as source, old.begin() as target:
