@@ -13,6 +13,7 @@ BENCHMARKS = (
     "ways_in",
     "cameras",
     "links",
+    "history",
     "changeovers",
     "screen",
     "plant",

@@ -14,7 +14,7 @@ import uvloop
 
 from benchmarks import long_record
 from benchmarks.setting import FLAWLINE, print_table
-from benchmarks.station_speed import _open_loop
+from benchmarks.station_speed import open_loop
 from camera.rings.drawing import draw_ring
 from models.images import encode_image
 from service.bench.load import serving
@@ -110,7 +110,7 @@ def line(served, _):
         with contextlib.nullcontext() if name == "alone" else serving(engineer):
             own += [
                 reply.seconds
-                for reply in uvloop.run(_open_loop(f"{served.url}/api/v1/inspections", bodies, PARTS_PER_S))
+                for reply in uvloop.run(open_loop(f"{served.url}/api/v1/inspections", bodies, PARTS_PER_S))
             ]
     for name, own in seconds.items():
         yield {f"line at {PARTS_PER_S} parts a second, ms": name} | spread([1000 * one for one in own])

@@ -78,7 +78,7 @@ def _ms(replies):
     return spread([1000 * reply.seconds for reply in replies])
 
 
-async def _open_loop(url, bodies, parts_per_s):
+async def open_loop(url, bodies, parts_per_s):
     """Parts come at their pace whatever the station does, and each is timed from when it was due."""
     client = Client(url)
     async with asyncio.TaskGroup() as group:
@@ -99,13 +99,13 @@ async def _open_loop(url, bodies, parts_per_s):
 
 def _under_watch(station, bodies):
     parts_per_s = 0.7 * _capacity(station, bodies)
-    figures = _ms(uvloop.run(_open_loop(_url(station), bodies, parts_per_s)))
+    figures = _ms(uvloop.run(open_loop(_url(station), bodies, parts_per_s)))
     return {"70% load, watched: parts a second": parts_per_s} | figures | {"p99 / p50": figures["p99"] / figures["p50"]}
 
 
 def _overloaded(station, bodies):
     capacity, started = _capacity(station, bodies), time.monotonic()
-    replies = uvloop.run(_open_loop(_url(station), bodies, 3 * capacity))
+    replies = uvloop.run(open_loop(_url(station), bodies, 3 * capacity))
     seconds = time.monotonic() - started
     useful = _inspected(replies) / seconds
     return {

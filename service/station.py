@@ -216,7 +216,7 @@ async def open_station(config: StationConfig) -> AsyncIterator[Station]:
     shelf = Shelf(config.data_dir)
     recipes = build_recipes(config, shelf.take)
     metrics = Metrics(label for recipe in recipes.values() for label in recipe.classes)
-    async with open_record(config, recipes.values(), metrics) as record:
+    async with open_record(config, metrics) as record:
         if config.needs_token and not record.tokens.users():
             raise StationError("this station needs a token, and has none; make one with `flawline token create`")
         versions = Versions(recipes, shelf, record)

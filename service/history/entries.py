@@ -65,19 +65,16 @@ def apply(connection: Connection, changes: Sequence[Change]) -> None:
         block.write(connection)
 
 
-def begin_run(connection: Connection, definitions: dict[str, str]) -> dict[str, int]:
-    """Settles what the last run left open, notes the recipes by version, and gives the memory."""
+def begin_run(connection: Connection) -> dict[str, int]:
+    """Settles what the last run left open, and gives the memory."""
     left_open = [
         Overruling(Entry.read(row.answer, row.arrived_us, row.idempotency_key))
         for row in connection.execute(select(tables.under_way).order_by(tables.under_way.c.arrived_us))
     ]
     apply(connection, left_open)
     tally_up(connection, even_if_short=True)
-    alarms, recipes = tables.alarms, tables.recipes
+    alarms = tables.alarms
     connection.execute(alarms.update().where(alarms.c.cleared_at.is_(None)).values(cleared_at=datetime.now(UTC)))
-    known = set(connection.scalars(select(recipes.c.version)))
-    for version in definitions.keys() - known:
-        connection.execute(recipes.insert().values(version=version, definition=definitions[version]))
     memory = {row.key: row.value for row in connection.execute(select(tables.memory))}
     memory[BOOT] = memory.get(BOOT, 0) + 1
     connection.execute(*remembering(BOOT, memory[BOOT]))

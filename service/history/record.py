@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +22,6 @@ from service.history.recorder import Recorder
 from service.history.retention.files import keep_reserve
 from service.history.tokens import Tokens
 from service.metrics import Metrics
-from service.recipe import Recipe
 
 
 class Record(NamedTuple):
@@ -38,13 +37,13 @@ class Record(NamedTuple):
 
 
 @contextlib.asynccontextmanager
-async def open_record(config: StationConfig, recipes: Iterable[Recipe], metrics: Metrics) -> AsyncIterator[Record]:
+async def open_record(config: StationConfig, metrics: Metrics) -> AsyncIterator[Record]:
     with _locked(config.data_dir):
         keep_reserve(config.data_dir, config.retention)  # On a full disk, the database would not even open.
         engine = open_database(config.data_dir / DATABASE)
         try:
             with engine.begin() as connection:
-                memory = begin_run(connection, {recipe.version: recipe.definition for recipe in recipes})
+                memory = begin_run(connection)
         except OperationalError as error:
             raise StationError(f"the record in {config.data_dir} can't be written: {error.orig}") from None
         recorder, recent, history = Recorder(engine), Recent(engine), History(engine, config.calendar, config.name)

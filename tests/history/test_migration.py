@@ -37,7 +37,7 @@ def test_a_record_of_revision_2_becomes_one_written_today(tmp_path):
         for table in (old_tables.tables["inspections"], old_tables.tables["defects"]):
             target.execute(table.insert(), [dict(row) for row in source.execute(select(table)).mappings()])
     with open_database(tmp_path / "old.db").begin() as connection:
-        begin_run(connection, {})
+        begin_run(connection)
     assert all(contents(old)) and contents(old) == contents(today)
 
 
