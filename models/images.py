@@ -56,9 +56,12 @@ def read_image(source: Path | bytes, bit_depth: int = 16, is_colour_needed: bool
     """Decodes a whole image, upright. Of a 16-bit grey file, the top 8 of the lowest `bit_depth` bits are kept."""
     with _explained(source):
         content = source if isinstance(source, bytes) else source.read_bytes()
-        if (pixels := jpeg.decode_plain(content, MAX_PIXELS, is_colour_needed)) is not None:
-            return pixels
+        pixels = jpeg.decode_plain(content, MAX_PIXELS, is_colour_needed)
+    if pixels is not None and not jpeg.may_be_turned(content):
+        return pixels
     with _opened(source) as image:
+        if pixels is not None and image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
+            return pixels
         ImageOps.exif_transpose(image, in_place=True)
         if _is_deep(image):
             return np.asarray((np.asarray(image) >> (bit_depth - 8)).clip(0, 255), np.uint8)

@@ -17,11 +17,11 @@ class Header(NamedTuple):
 def plain_header(content: bytes, max_pixels: int) -> Header | None:
     """None for all but an ordinary JPEG that has nothing to say about its orientation."""
     header = _header(content, max_pixels)
-    return header if header and not _may_be_turned(content) else None
+    return header if header and not may_be_turned(content) else None
 
 
 def decode_plain(content: bytes, max_pixels: int, is_colour_needed: bool) -> NDArray[np.uint8] | None:
-    """None leaves the file to Pillow. Any JPEG with damaged data raises `ValueError`."""
+    """As stored, not turned. None leaves the file to Pillow. Any JPEG with damaged data raises `ValueError`."""
     if (header := _header(content, max_pixels)) is None:
         return None
     is_grey = header.is_grey or not is_colour_needed
@@ -31,8 +31,6 @@ def decode_plain(content: bytes, max_pixels: int, is_colour_needed: bool) -> NDA
         if any(damage in str(error).lower() for damage in DAMAGE):
             raise
         return None  # Such as padding before a marker, which many cameras write.
-    if _may_be_turned(content):
-        return None
     return pixels[..., 0] if is_grey else pixels
 
 
@@ -47,5 +45,5 @@ def _header(content: bytes, max_pixels: int) -> Header | None:
     return Header((width, height), colours == "Gray") if is_ordinary else None
 
 
-def _may_be_turned(content: bytes) -> bool:
+def may_be_turned(content: bytes) -> bool:
     return b"Exif\0" in content or b"tiff:Orientation" in content

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 import pickle
 import time
 from collections.abc import Sequence
@@ -22,6 +23,9 @@ from service.inspector import Subject, inspect
 from service.pool.heat import heat_png
 from service.recipe import View
 from service.verdict import Judgement
+
+NICENESS = 5
+"""Where cores are short, answering and recording come first: they hold the deadline, also for a surplus."""
 
 Request = tuple[bytes, bytes | FrameRef]
 """A view's `brief` and its picture. The views of one batch share their bundles."""
@@ -49,6 +53,7 @@ class WorkerJob:
     wish: Wish
 
     def __call__(self, station: Connection) -> None:
+        os.nice(NICENESS)
         examiner = Examiner(self)
         station.send(max(map(examiner.warm_up, self.bundles.values()), key=lambda warm: warm.seconds))
         while True:
