@@ -16,7 +16,6 @@ from service.plc_sim.tally import Tally
 
 Protocol = Literal["modbus", "opcua", "rest"]
 RETRY_S = 0.1
-KINDS = {"pass": "passes", "reject": "rejects", "error": "errors"}
 
 
 @dataclass
@@ -90,7 +89,7 @@ class Player:
                 await response.read()
             async with session.get(f"{url}/parts/{part_id}/verdict", raise_for_status=True) as response:
                 verdict = await response.json()
-            self.tally.add(part_id, verdict["part_id"], KINDS[verdict["verdict"]], time.monotonic() - triggered_at)
+            self.tally.add(part_id, verdict["part_id"], verdict["verdict"], time.monotonic() - triggered_at)
             if verdict["reject"]:
                 await (await session.put(f"{url}/inspections/{verdict['id']}/ejection")).read()
         except aiohttp.ClientError as error:

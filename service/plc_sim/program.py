@@ -3,10 +3,9 @@
 from collections import deque
 from typing import Any
 
-from service.links.signals import ERROR, PASS, REJECT, Inputs, Outputs, Result, Status, next_id
+from service.links.signals import PASS, Inputs, Outputs, Result, Status, next_id
 from service.plc_sim.tally import Tally
-
-KINDS = {PASS: "passes", REJECT: "rejects", ERROR: "errors"}
+from service.verdict import OUTCOMES
 
 
 class Program:
@@ -50,7 +49,7 @@ class Program:
             self._tally.counts["ignored"] += 1
             return
         part_id, triggered_at = part
-        self._tally.add(part_id, result.part_id, KINDS[result.verdict], now - triggered_at)
+        self._tally.add(part_id, result.part_id, OUTCOMES[result.verdict - PASS], now - triggered_at)
         if result.verdict != PASS:
             self._to_eject.append(result.result_id)
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from service.bench.report import spread
+from service.verdict import Outcome
+
+PLURALS = {"pass": "passes", "reject": "rejects", "error": "errors"}
 
 
 @dataclass
@@ -23,9 +26,9 @@ class Tally:
     def part_id(self, number: int) -> str:
         return f"sim-{self.prefix}-{number}"
 
-    def add(self, part_id: str, echoed_id: str | None, kind: str, seconds: float) -> None:
+    def add(self, part_id: str, echoed_id: str | None, outcome: Outcome, seconds: float) -> None:
         self.counts["results"] += 1
-        self.counts[kind] += 1
+        self.counts[PLURALS[outcome]] += 1
         self.counts["mismatched"] += echoed_id != part_id
         self.counts["late"] += seconds > self.gate_s
         self.latencies_s.append(seconds)
