@@ -54,15 +54,15 @@ def reinspect(
     chosen = _choose(station, stored, recipe, version, model)
     filters = Filters(since=since, until=until, verdict=verdict, lot=lot, recipe=judged_by)
     verdicts = of_product(History(engine).with_images(filters), chosen.number, [] if model or judged_by else stored)
-    total = Comparison()
+    total, output = Comparison(), sys.stdout
     with (on_cluster if cluster else on_this_machine)(chosen) as (executor, workers, judge):
         for given, judgement in reinspect(judge, verdicts, station.data_dir, executor, workers):
             total.count(given, judgement)
             if as_json:
-                print(Change.of(given, judgement).model_dump_json())
+                print(Change.of(given, judgement).model_dump_json(), file=output)
             elif judgement and judgement.outcome != given.verdict:
-                reasons = "; ".join(judgement.reasons)
-                print(f"{given.verdict:<6} -> {judgement.outcome:<6} {given.id} {given.part_id}  {reasons}".rstrip())
+                change = f"{given.verdict:<6} -> {judgement.outcome:<6} {given.id} {given.part_id}"
+                print(f"{change}  {'; '.join(judgement.reasons)}".rstrip(), file=output)
     summary = f"{total.changed} of {total.inspected} verdicts would change; {total.missing} more parts lack an image"
     print(f"By {chosen.version}, {summary}.", file=sys.stderr if as_json else sys.stdout)
 

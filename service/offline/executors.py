@@ -5,6 +5,7 @@ import dataclasses
 import importlib.util
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
@@ -52,10 +53,12 @@ def on_cluster(recipe: Recipe) -> Iterator[Workforce]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray
 
-    with tempfile.TemporaryDirectory(prefix="flawline-bundles-") as shipped:
+    # Ray prints its warnings, whatever it is told, and they would stand among the results.
+    with tempfile.TemporaryDirectory(prefix="flawline-bundles-") as shipped, contextlib.redirect_stdout(sys.stderr):
         travelling = _shipped(recipe, Path(shipped))
         try:
-            ray.init("auto", runtime_env={"working_dir": shipped, "env_vars": ONE_THREAD}, log_to_driver=False)
+            environment = {"working_dir": shipped, "env_vars": ONE_THREAD}
+            ray.init("auto", runtime_env=environment, log_to_driver=False, logging_level="warning")
         except ConnectionError:
             raise StationError("this machine is no node of a Ray cluster; start one with deploy/ray/node.sh") from None
         try:
