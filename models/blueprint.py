@@ -32,18 +32,13 @@ class Blueprint(BaseModel, frozen=True):
     @classmethod
     def chosen(cls, parent: Bundle | None, **options: object) -> Self:
         """From the options that a user gave. All others are the parent's, or else the defaults."""
-        given = {name: value for name, value in options.items() if value}
-        if parent:
-            inherited = cls.of(parent)
-            given = dict(inherited) | given
-        if given.get("arch") == "ring-yolov3" and not given.get("input_px"):
-            given["input_px"] = YOLO_PX
-        blueprint = cls.model_validate(given)
-        blueprint._refuse_what_has_no_effect()
+        inherited = cls.of(parent) if parent else cls()
+        blueprint = cls.model_validate(dict(inherited) | {name: value for name, value in options.items() if value})
         if parent and blueprint._shape != inherited._shape:
-            raise ModelError(
-                f"--from keeps the bundle's {inherited.arch}; leave out --arch, --size, --preset, --without"
-            )
+            raise ModelError(f"--from keeps the bundle's {inherited.arch}: drop --arch, --size, --preset and --without")
+        blueprint._refuse_what_has_no_effect()
+        if blueprint.arch == "ring-yolov3" and not blueprint.input_px:
+            return blueprint.model_copy(update={"input_px": YOLO_PX})
         return blueprint
 
     def has(self, switch: str) -> bool:

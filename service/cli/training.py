@@ -16,7 +16,7 @@ from service.errors import StationError
 
 if TYPE_CHECKING:
     from models.bundle import Bundle, Manifest
-    from models.datasets.dataset import Dataset
+    from models.datasets.dataset import Sample
 
 ALARMING_ESCAPE_RATE = 0.1
 
@@ -62,9 +62,9 @@ def train(
             origin, arch=arch, size=size, preset=preset, without=without, multi_scale=multi_scale, input_px=input_px
         )
         data = read_with_warning(dataset)
-        if origin and not forget:
-            _refuse_forgetting(origin, data)
         splits = split_for_training(data)
+        if origin and not forget:
+            _refuse_forgetting(origin, splits.learning)
         if all(sample.defective for sample in splits.learning):
             log.warning("the dataset has no good part, so the share of good parts that will be rejected is unknown")
         from models.training import train as training
@@ -132,10 +132,10 @@ def _row(manifest: "Manifest") -> str:
     return "{0:<42}{map50:7.1%}{map50_95:10.1%}{steps:8}{seconds:9.0f}".format(manifest.name, **figures)
 
 
-def _refuse_forgetting(parent: "Bundle", dataset: "Dataset") -> None:
-    shown = {label for sample in dataset.samples for label in sample.labels}
+def _refuse_forgetting(parent: "Bundle", learning: list["Sample"]) -> None:
+    shown = {label for sample in learning for label in sample.labels}
     if lost := [label for label in parent.manifest.classes if label not in shown]:
         raise StationError(
-            f"the dataset shows no {', '.join(lost)}, so the new model would let those defects pass; "
+            f"the training images show no {', '.join(lost)}, so the new model would let those defects pass; "
             "add the images that the bundle learned them from, or pass --forget"
         )

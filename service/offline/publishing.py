@@ -44,7 +44,7 @@ def staged_bundle(target: Path) -> Iterator[Path]:
 
 
 def _workshop(target: Path) -> Path:
-    return target.with_name(f".{target.name}.unfinished")
+    return target.parent / f".{target.name}.unfinished"
 
 
 def _alone_in(workshop: Path, target: Path) -> AbstractContextManager[object]:

@@ -1,6 +1,7 @@
 import itertools
 import json
 import shutil
+import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -24,8 +25,9 @@ from models.training.batches import Batches
 from models.training.plan import Plan, make_plan
 from models.training.splits import split_for_training
 from models.training.thresholds import choose_threshold
+from service.offline.publishing import checkpoint_path
 from tests.pictures import demo_bundle, ring
-from tests.running import flawline
+from tests.running import FLAWLINE, flawline, wait_until
 from tests.spots import write_spots
 
 
@@ -112,16 +114,26 @@ def test_train_replaces_a_bundle_only_with_a_whole_one(tmp_path):
     data, out, backbones = tmp_path / "data", shutil.copytree(demo_bundle().folder, tmp_path / "out"), tmp_path / "nets"
     write_spots(data, 30, tint=(1, 1, 0.5))
     (out / "notes.txt").write_text("mine")
-    command = ["train", data, "--out", out, "--minutes=0.2", "--size=tiny", "--backbones", backbones]
+    command = ["train", data, "--out", out, "--size=tiny", "--backbones", backbones]
     assert "--backbones" in flawline(*command).stderr and Bundle.open(out).version == demo_bundle().version
     assert "not a bundle" in flawline("train", data, "--out", data).stderr
 
     backbones.mkdir()
     save_file(timm.create_model(MOBILENET).state_dict(), backbones / f"{MOBILENET}.safetensors")
-    result = flawline(*command)
-    assert result.returncode == 0, result.stderr
+    with subprocess.Popen([FLAWLINE, *map(str, command)]) as interrupted:
+        try:
+            wait_until(checkpoint_path(out).exists, timeout_s=120)
+        finally:
+            interrupted.kill()
+    assert Bundle.open(out).version == demo_bundle().version
+    result = flawline(*command, "--minutes=0.1")
+    assert result.returncode == 0 and "resuming at step" in result.stderr, result.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "nets", "out"]
     manifest = Bundle.open(out).manifest
     assert manifest.classes == ("bright", "dark") and {GRAPH, WEIGHTS} < set(manifest.hashes)
-    assert manifest.references[0].labels and "map50" in manifest.accuracy and (out / "notes.txt").read_text() == "mine"
+    assert (
+        manifest.references[0].defective and "map50" in manifest.accuracy and (out / "notes.txt").read_text() == "mine"
+    )
+    assert 0 < len(manifest.training["losses"]) <= 100
     assert b"site-packages" not in (out / GRAPH).read_bytes()
     assert len([json.loads(line) for line in flawline("inspect", out, data, "--json").stdout.splitlines()]) == 30
