@@ -33,7 +33,7 @@ class Unchanged:
         self.targets = Targets(pad_sequence(boxes, True), pad_sequence(class_ids, True, -1))
         self.sides = torch.cat(boxes)[:, 2:] - torch.cat(boxes)[:, :2]
 
-    def draw(self, count, mosaics):
+    def draw(self, count, done):
         rows = torch.randperm(len(self.images))[:count]
         return self.images[rows], Targets(*(column[rows] for column in self.targets))
 

@@ -18,6 +18,10 @@ from models.training.plan import Plan
 
 CACHE_BYTES = 2 * 2**30
 MOSAIC_SHARE = 0.5
+MOSAICS_UNTIL = 0.85
+"""The end of the schedule has none, because the line has none."""
+WIDE_FROM = 0.65
+"""Small crops of a large frame teach fast, but every cell in them sees an edge. So wide, plainer ones follow."""
 ZOOM = 1.35
 STRETCH = 1.15
 NEAR_DEFECT_SHARE = 0.5
@@ -42,8 +46,11 @@ class Batches:
         self._load = functools.lru_cache(int(CACHE_BYTES / (largest * self._stored_scale**2)))(self._read)
         self._order = self._shuffled()
 
-    def draw(self, count: int, mosaics: bool) -> tuple[torch.Tensor, Targets]:
-        crops = [self._crop(mosaics) for _ in range(count)]
+    def draw(self, count: int, done: float) -> tuple[torch.Tensor, Targets]:
+        """`done` is the share of the schedule that is over. Wide crops come in smaller numbers."""
+        is_wide = not self._plan.mosaics and done >= WIDE_FROM
+        may_be_mosaic = self._plan.mosaics and done < MOSAICS_UNTIL
+        crops = [self._crop(is_wide, may_be_mosaic) for _ in range(math.ceil(count / 3) if is_wide else count)]
         longest = max(1, *(len(crop.boxes) for crop in crops))
         boxes = np.zeros((len(crops), longest, 4), np.float32)
         class_ids = np.full((len(crops), longest), -1)
@@ -63,29 +70,29 @@ class Batches:
         class_ids = np.array([self._classes.index(label) for label in sample.labels], np.int64)
         return Picture(resize(pixels, *size), sample.boxes * np.tile(size / sample.size, 2), class_ids)
 
-    def _crop(self, mosaics: bool) -> Picture:
-        side = self._plan.crop_px
+    def _crop(self, is_wide: bool, may_be_mosaic: bool) -> Picture:
+        side, distortion = (2 * self._plan.crop_px, 0.25) if is_wide else (self._plan.crop_px, 1)
         windows = [(0, 0, side, side)]
-        if mosaics and self._plan.mosaics and self._random.random() < MOSAIC_SHARE:
+        if may_be_mosaic and self._random.random() < MOSAIC_SHARE:
             x, y = self._random.integers(side // 4, 3 * side // 4, 2).tolist()
             windows = [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
         canvas = np.empty((side, side, self._plan.preprocessing.channels), np.uint8)
         boxes, class_ids = [], []
         for left, top, right, bottom in windows:
-            patch = self._patch(self._load(next(self._order)), np.array([right - left, bottom - top]))
+            patch = self._patch(self._load(next(self._order)), np.array([right - left, bottom - top]), distortion)
             canvas[top:bottom, left:right] = np.atleast_3d(self._relight(patch.pixels))
             boxes.append(patch.boxes + np.array([left, top] * 2))
             class_ids.append(patch.class_ids)
         return Picture(canvas, np.concatenate(boxes), np.concatenate(class_ids))
 
-    def _patch(self, picture: Picture, size: Integers) -> Picture:
+    def _patch(self, picture: Picture, size: Integers, distortion: float) -> Picture:
         """A zoomed, stretched and perhaps mirrored part of the picture."""
         random = self._random
         if self._plan.transposes and random.random() < 0.5:
             picture = Picture(
                 np.asarray(cv2.transpose(picture.pixels)), picture.boxes[:, [1, 0, 3, 2]], picture.class_ids
             )
-        zoom = ZOOM ** random.uniform(-1, 1) * STRETCH ** random.uniform(-1, 1, 2)
+        zoom = (ZOOM ** random.uniform(-1, 1) * STRETCH ** random.uniform(-1, 1, 2)) ** distortion
         factor = zoom * self._plan.preprocessing.scale / self._stored_scale
         shift = -self._corner(picture, factor, size)
         is_mirrored = random.random(2) < 0.5

@@ -17,8 +17,6 @@ from models.training.regimen import LEAN, Regimen
 MOST_SHARDS = 4
 LEAST_SHARD_SIZE = 8
 """Batch norm works within a shard, and gets noisy below this."""
-PLAIN_FINISH = 0.15
-"""The last part of the schedule has no mosaics, because the line has none."""
 SETTLING_BATCHES = 20
 
 Batch = tuple[Tensor, Any]
@@ -26,7 +24,7 @@ Batch = tuple[Tensor, Any]
 
 
 class Source(Protocol):
-    def draw(self, count: int, mosaics: bool) -> Batch: ...
+    def draw(self, count: int, done: float) -> Batch: ...
 
 
 def fit(
@@ -65,7 +63,7 @@ def fit(
     started = time.monotonic() - progress.seconds
     with ThreadPoolExecutor(shards) as threads:
         while progress.done < 1:
-            drawn = (batches.draw(shard_size, mosaics=progress.done < 1 - PLAIN_FINISH) for _ in range(shards))
+            drawn = (batches.draw(shard_size, progress.done) for _ in range(shards))
             losses, gradients = zip(*threads.map(descend, drawn), strict=True)
             if not math.isfinite(loss := sum(losses)):
                 raise ModelError(f"training diverged at step {progress.steps}; run `flawline dataset check`")
@@ -76,7 +74,7 @@ def fit(
                 checkpoint.save_if_due(network, optimizer, progress)
             report(progress)
     network.zero_grad()
-    _settle_norms(network, lambda: loss_of(batches.draw(regimen.batch_size, mosaics=False)))
+    _settle_norms(network, lambda: loss_of(batches.draw(regimen.batch_size, done=1)))
     network.cpu().eval()
     return progress
 

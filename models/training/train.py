@@ -97,7 +97,7 @@ def _first_network(
         network = build(blueprint, Start(plan.preprocessing.channels, len(classes)))
         inherit(network, classes, order.parent)
         return network
-    images, _ = Batches(samples, classes, plan).draw(EXAMPLE_PIXELS // plan.crop_px**2, mosaics=False)
+    images, _ = Batches(samples, classes, plan).draw(EXAMPLE_PIXELS // plan.crop_px**2, done=0)
     boxes = torch.from_numpy(np.concatenate([sample.boxes for sample in samples])) * plan.preprocessing.scale
     sides = (boxes[:, 2:] - boxes[:, :2]).clamp(1, plan.crop_px)
     return build(blueprint, Start(plan.preprocessing.channels, len(classes), order.backbones, images, sides))

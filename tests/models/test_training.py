@@ -54,7 +54,7 @@ def test_the_plan_follows_the_data(tmp_path, options, channels, bit_depth, trans
 
 def test_augmented_boxes_stay_on_their_defects(tmp_path):
     dataset = write_spots(tmp_path, 9, spot_px=(30, 24))
-    images, targets = Batches(dataset.samples, dataset.classes, make_plan(dataset.samples)).draw(60, mosaics=True)
+    images, targets = Batches(dataset.samples, dataset.classes, make_plan(dataset.samples)).draw(60, done=0)
     bright = (targets.class_ids == 0).nonzero().tolist()
     for image, index in bright:
         left, top, right, bottom = targets.boxes[image, index].round().int().tolist()
