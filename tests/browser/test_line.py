@@ -5,9 +5,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from models.detections import Detections
+from service.rules.judge import judge
+from service.rules.settings import Rules
 from tests.pictures import png
 from tests.plant import replay, second_recipe
-from tests.running import configured
+from tests.running import configured, wait_until
 
 ZONE = "zones.lettering = { polygon = [[0, 0], [20, 0], [20, 20]], ignore = true }"
 
@@ -41,11 +44,12 @@ def test_a_live_reject_shows_with_its_box_and_zone_and_opens_to_a_zoomable_pictu
 
     screen.locator(".card", has_text="<b>x</b>").click()
     expect(screen.locator("dialog .ruling li")).to_have_text(told["reasons"])
-    whole = screen.locator("dialog .photo").bounding_box()["width"]
-    screen.get_by_label("Zoom in").click()
-    screen.wait_for_function(
-        "whole => document.querySelector('dialog .photo').getBoundingClientRect().width > 1.5 * whole", arg=whole
-    )
+    box = screen.locator("dialog .box")
+    whole = box.bounding_box()["width"]
+    for times in (1.5, 3, 5):
+        screen.get_by_label("Zoom in").click()
+        wait_until(lambda times=times: box.bounding_box()["width"] > times * whole)
+        expect(box).to_be_in_viewport(ratio=0.99)
     screen.get_by_label("Boxes").uncheck()
     expect(screen.locator("dialog .box")).to_have_count(0)
 
@@ -101,6 +105,34 @@ def test_chinese_is_kept_and_reaches_the_stations_own_words(station, screen):
     station.upload(png("dent"))
     expect(screen.locator(".verdict strong")).to_have_text("不合格")
     expect(screen.locator(".verdict li")).to_have_text(re.compile(r"^dent [\d.]+ px.不允许出现$"))
+
+
+def test_every_kind_of_reason_has_its_chinese(screen):
+    found = Detections.of([[0, 0, 30, 40]] * 2, [0.9] * 2, ["a dent"] * 2)
+    reasons = set()
+    for rule in ({}, {"max_count": 1, "max_length_mm": 1, "max_area_mm2": 1}):
+        zones = {"rim": {"polygon": [[0, 0], [9, 0], [9, 9]], "rules": {"a dent": rule}}}
+        reasons.update(judge(found, Rules(thresholds={}, by_class={"a dent": rule}, zones=zones, mm_per_px=1)).reasons)
+    script = """async (reasons) => {
+        const { speak, translated } = await import("/static/common/language.js");
+        await speak("zh-CN");
+        return reasons.map(translated);
+    }"""
+    sentences = screen.evaluate(script, [f"top: {reason}" for reason in [*reasons, "the frame was lost"]])
+    assert len(set(sentences)) == 9
+    assert set(re.findall("[a-z]+", " ".join(sentences))) == {"top", "a", "dent", "rim", "mm"}
+
+
+def test_a_page_that_fails_shows_no_verdict(station, browser):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(station.url)
+        expect(page.locator(".verdict")).to_be_visible()
+        station.upload(png())
+        expect(page.locator(".verdict strong")).to_have_text("Pass")
+        page.route("**/charts/pareto*", lambda route: route.fulfill(json={"bars": [None]}))
+        expect(page.get_by_text("This page has failed")).to_be_visible()
+        expect(page.locator(".verdict")).to_have_count(0)
 
 
 def test_the_api_page_needs_no_other_host(page):

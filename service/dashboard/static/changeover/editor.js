@@ -113,7 +113,6 @@ const ZoneSettings = ({ zone, view, general, onChange, onRemove }) => html`
       <input type="checkbox" checked=${zone.ignore} onChange=${() => onChange({ ignore: !zone.ignore })} />
       ${t("changeover.ignore")}
     </label>
-    <span class="spacer" />
     <button class="danger" onClick=${onRemove}>${t("changeover.remove")}</button>
   </div>
   ${

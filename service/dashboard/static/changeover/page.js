@@ -43,7 +43,7 @@ function Versions({ versions, chosen }) {
   const item = (own) => html`
     <a href=${linkTo("changeover", { version: own.version })} aria-current=${own === chosen}>
       <b><${Versioned} name=${own.version} /></b>
-      <span class="note">${moment(own.created_at)} · ${own.actor}</span>
+      <span class="note">${moment(own.created_at)}<br />${own.actor}</span>
       <${Badges} version=${own} isEdited=${edited[own.version]} />
     </a>
   `;

@@ -10,7 +10,7 @@ import { Action, Chip, Choice, Empty, Figure, Pending } from "../common/widgets.
 import { PartDialog } from "../history/dialog.js";
 
 const TRIAL_SIZES = [100, 500, 1000];
-const SHADOW_EVERY_MS = 1000;
+const SHADOW_EVERY_MS = 2000;
 
 export function Trial({ version: { version }, result, onResult }) {
   const [limit, setLimit] = useState(TRIAL_SIZES[0]);
@@ -43,6 +43,7 @@ export function Shadow({ version: { version, live }, onSwitched }) {
       <${Action} class=${isOn ? "" : "primary"} disabled=${!may("PUT shadow") || (live && !isOn)} run=${flip}>
         ${t(isOn ? "shadow.stop" : "shadow.start")}
       <//>
+      ${live && !isOn && html`<span class="note">${t("shadow.isLive")}</span>`}
     </div>
     ${
       isOn

@@ -21,7 +21,7 @@ export function Plot({ title, labels, datasets, scales, describe, onPick }) {
         ...scales,
       },
       plugins: {
-        legend: { display: false },
+        legend: { position: "bottom", labels: { boxWidth: 16, boxHeight: 2 } },
         tooltip: { callbacks: { label }, backgroundColor: colour("raised"), padding: 10 },
       },
       onClick: (_, [picked]) => picked && onPick(picked.index),

@@ -43,12 +43,16 @@ export function Yield({ chart, chart: { points }, showParts }) {
       label: t("line.parts"),
       data: parts,
       yAxisID: "parts",
-      backgroundColor: colour("line"),
+      backgroundColor: colour("faint"),
       maxBarThickness: 40,
     },
   ];
   // The bars keep to the lowest quarter, under the line.
-  const scales = { y: percentAxis({ max: 1, grace: "60%" }), parts: { display: false, max: 4 * Math.max(...parts) } };
+  const worst = Math.min(0.99, ...points.map((point) => point.yield));
+  const scales = {
+    y: percentAxis({ max: 1, suggestedMin: Math.max(0, worst - (1 - worst) / 3) }),
+    parts: { display: false, max: 4 * Math.max(...parts) },
+  };
   const describe = (value, { yAxisID }) => (yAxisID ? whole(value) : percent(value, 2));
   return html`
     <${Plot}

@@ -24,9 +24,9 @@ export function t(key, values = {}) {
 /** A reason, an alarm or a problem, which the station words in English. An unknown one stays as it is. */
 export function translated(sentence) {
   for (const [pattern, own] of language.get().sentences) {
-    const values = sentence.match(pattern)?.groups;
-    if (values)
-      return own.replace(PLACEHOLDER, (_, slot) => (slot === "more" ? translated(values.more) : values[slot]));
+    const match = sentence.match(pattern);
+    const fill = (_, slot) => (slot === "more" ? translated(match.groups.more) : match.groups[slot]);
+    if (match) return own.replace(PLACEHOLDER, fill);
   }
   return sentence;
 }

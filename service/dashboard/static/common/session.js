@@ -3,7 +3,8 @@
 import { address, call } from "./api.js";
 import { store } from "./view.js";
 
-export const session = store({ user: null, routes: [] });
+/** `user` is undefined until the station has answered, and null for a stranger. */
+export const session = store({ routes: [] });
 
 /** `route` is a method and a path below /api/v1, such as "PUT recipes/active". */
 export const may = (route) => session.get().routes.includes(route.replace(" ", " /api/v1/"));
@@ -14,6 +15,7 @@ export async function loadSession() {
   const fresh = await call("GET", address(["session"]), undefined, AbortSignal.timeout(20_000)).catch(() => known);
   if (known.version && fresh.version !== known.version) location.reload();
   if (fresh !== known) session.set(fresh);
+  return session.get();
 }
 
 addEventListener("loggedout", () => session.set({ user: null }));

@@ -1,7 +1,7 @@
 // Preact and htm. A value in an `html` template becomes a text node, so a part id such as <b>x</b> stays text.
 
 export const { render } = preact;
-export const { useEffect, useLayoutEffect, useRef, useState } = preactHooks;
+export const { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } = preactHooks;
 export const html = htm.bind(preact.h);
 
 /** State that outlives components. One that calls `use` is drawn again after each `set`. */

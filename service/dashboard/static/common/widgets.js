@@ -43,6 +43,10 @@ export function Versioned({ name }) {
   return html`<span title=${name}>${own}<span class="digest">${digest}</span></span>`;
 }
 
+/** Where there is no room for all of it, its end stays: that is where serial numbers differ. */
+export const PartId = ({ part }) =>
+  html`<b class="part-id" title=${part.part_id}><bdi dir="ltr">${part.part_id}</bdi></b>`;
+
 export const Lamp = ({ well, children }) => html`<span class="lamp" data-well=${well}>${children}</span>`;
 
 export const Figure = ({ label, unit, note, children, ...rest }) => html`
@@ -75,7 +79,7 @@ export const Empty = ({ title, children }) => html`
 `;
 
 /** Stands in for a value of `useFetched` that isn't there. */
-export function Pending({ of: { error, reload } }) {
+export function Pending({ of: { error, reload } = {} }) {
   if (!error) return html`<div class="empty" aria-busy="true"><span class="spinner" /></div>`;
   return html`<${Empty} title=${error.message}><button onClick=${reload}>${t("shell.retry")}</button><//>`;
 }

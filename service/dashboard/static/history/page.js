@@ -6,7 +6,7 @@ import { Icon } from "../common/icons.js";
 import { t, translated } from "../common/language.js";
 import { goTo, linkTo } from "../common/route.js";
 import { html } from "../common/view.js";
-import { Chip, Empty, IconButton, Pending, Versioned } from "../common/widgets.js";
+import { Chip, Empty, IconButton, PartId, Pending, Versioned } from "../common/widgets.js";
 import { Filters, SCOPE, refine, scopeOf } from "./filters.js";
 
 const NAMES = ["part_id", "verdict", "label", "camera", ...SCOPE];
@@ -73,7 +73,7 @@ function Rows({ parts }) {
     <tr onClick=${() => goTo("part", { id: part.id })}>
       <td><time>${moment(part.created_at)}</time></td>
       ${hasStations && html`<td>${part.station}</td>`}
-      <td title=${part.part_id}><a href=${linkTo("part", { id: part.id })}>${part.part_id}</a></td>
+      <td><a href=${linkTo("part", { id: part.id })}><${PartId} part=${part} /></a></td>
       <td><${Chip} verdict=${part.verdict} /></td>
       <td>${part.reasons.map(translated).join("; ")}</td>
       <td>${part.lot}</td>

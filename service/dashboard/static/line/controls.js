@@ -9,7 +9,7 @@ import { Action, Dialog, Lamp, Pending, Versioned } from "../common/widgets.js";
 
 export function Controls({ state, onChooseRecipe }) {
   const lamp = ({ name, ready, problem }) => html`
-    <${Lamp} well=${ready}>${t("line.camera", { name, health: ready ? t("line.well") : translated(problem) })}<//>
+    <${Lamp} well=${ready}>${ready ? t("line.camera", { name }) : translated(`camera ${name}: ${problem}`)}<//>
   `;
   return html`
     <footer class="controls">

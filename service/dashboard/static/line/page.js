@@ -10,13 +10,14 @@ import { Shift } from "./shift.js";
 import { Verdict } from "./verdict.js";
 
 const LEFT_ALONE_MS = 60_000;
+const SIGNS_OF_LIFE = ["pointerdown", "pointermove", "wheel", "keydown"];
 
 export function LinePage() {
   const { state, isLost } = station.use();
   const [dialog, open] = useState(null);
   const close = () => open(null);
   useClosing(dialog, close);
-  if (!state) return html`<${Pending} of=${{}} />`;
+  if (!state) return html`<${Pending} />`;
   const openPart = (id) => open(html`<${PartDialog} id=${id} onClose=${close} />`);
   return html`
     <main class="line">
@@ -42,10 +43,10 @@ function useClosing(dialog, close) {
       timer = dialog && setTimeout(close, LEFT_ALONE_MS);
     }
     postpone();
-    addEventListener("pointermove", postpone);
+    SIGNS_OF_LIFE.forEach((sign) => addEventListener(sign, postpone, true));
     return () => {
       clearTimeout(timer);
-      removeEventListener("pointermove", postpone);
+      SIGNS_OF_LIFE.forEach((sign) => removeEventListener(sign, postpone, true));
     };
   }, [dialog]);
 }

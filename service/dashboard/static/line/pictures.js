@@ -1,37 +1,40 @@
-// The large pictures and the strip of rejects. Not every part has a picture, so each is captioned with its own.
+// The large pictures and the strip of rejects. Not every part has a picture, so pictures name their own part.
 
 import { timeOfDay } from "../common/format.js";
 import { t, translated } from "../common/language.js";
 import { html } from "../common/view.js";
-import { Chip } from "../common/widgets.js";
+import { Chip, PartId } from "../common/widgets.js";
 import { Mount } from "../picture/photo.js";
 import { pictures, strip } from "./feed.js";
 
 export function Pictures({ cameras, onOpen }) {
   const { shots } = pictures.use();
-  const names = cameras.length ? cameras.map(({ name }) => name) : [t("line.upload")];
-  const waiting = (name) => html`
-    <figure class="panel">
-      <figcaption><h3>${name}</h3></figcaption>
-      <${Mount} shot=${null} excuse=${t("line.noPicture")} />
-    </figure>
-  `;
-  const taken = (shot) => html`
-    <figure class="panel">
-      <figcaption>
-        <h3>${shot.view.name}</h3>
-        <b>${shot.part.part_id}</b>
-        <${Chip} verdict=${shot.part.verdict} />
-      </figcaption>
-      <${Mount} shot=${shot} excuse=${t("line.noPicture")} onClick=${() => shot.view.image && onOpen(shot.part.id)} />
-    </figure>
-  `;
-  const figures = shots.length ? shots.map(taken) : names.map(waiting);
+  const part = shots[0]?.part;
+  const names = viewNames(shots, cameras);
+  function tile(name) {
+    const shot = shots.find(({ view }) => view.name === name) ?? null;
+    return html`
+      <figure onClick=${() => shot?.view.image && onOpen(part.id)}>
+        <${Mount} shot=${shot} excuse=${t("line.noPicture")} />
+        <figcaption>${name}</figcaption>
+      </figure>
+    `;
+  }
   return html`
-    <section class="pictures" style=${{ "--columns": String(Math.ceil(Math.sqrt(figures.length))) }}>
-      ${figures}
+    <section class="panel pictures">
+      <header>
+        ${part ? html`<${PartId} part=${part} /><${Chip} verdict=${part.verdict} />` : html`<h3>${t("line.pictures")}</h3>`}
+      </header>
+      <div style=${{ "--columns": String(Math.ceil(Math.sqrt(names.length))) }}>${names.map(tile)}</div>
     </section>
   `;
+}
+
+// A camera whose picture is missing keeps its place.
+function viewNames(shots, cameras) {
+  const [seen, known] = [shots.map(({ view }) => view.name), cameras.map(({ name }) => name)];
+  if (!seen.every((name) => known.includes(name))) return seen;
+  return known.length ? known : [""];
 }
 
 export function Strip({ onOpen }) {
@@ -53,7 +56,7 @@ function Card({ shot, shot: { part }, onOpen }) {
   return html`
     <button class="panel card" onClick=${() => onOpen(part.id)}>
       <${Mount} shot=${shot} excuse=${t("line.noPicture")} layers=${{ boxes: true }} />
-      <b>${part.part_id}</b>
+      <${PartId} part=${part} />
       <span>${classes || translated(part.reasons[0])}</span>
       <time>${timeOfDay(part.created_at)}</time>
     </button>

@@ -4,6 +4,7 @@ import { ago } from "../common/format.js";
 import { Icon } from "../common/icons.js";
 import { t, translated } from "../common/language.js";
 import { html } from "../common/view.js";
+import { PartId } from "../common/widgets.js";
 import { recent } from "./feed.js";
 
 const REASON_LINES = 2;
@@ -27,7 +28,7 @@ export function Verdict({ isReady }) {
         ${t(`verdict.${part.verdict}`)}
       </strong>
       <div class="part">
-        <b>${part.part_id}</b>
+        <${PartId} part=${part} />
         <span>${ago(performance.now() - part.receivedAt)}</span>
       </div>
       <ul>${reasons.slice(0, REASON_LINES).map((reason) => html`<li>${reason}</li>`)}</ul>

@@ -52,28 +52,46 @@ export function Zoomable({ shot, overlay, excuse, children }) {
             .filter((name) => present[name])
             .map(toggle)
         }
-        <span class="spacer" />
-        <${IconButton}
-          icon="minus"
-          title=${t("picture.out")}
-          disabled=${!shot?.image}
-          onClick=${() => zoom.current.zoomOut()}
-        />
-        <${IconButton}
-          icon="plus"
-          title=${t("picture.in")}
-          disabled=${!shot?.image}
-          onClick=${() => zoom.current.zoomIn()}
-        />
-        <${IconButton}
-          icon="fit"
-          title=${t("picture.fit")}
-          disabled=${!shot?.image}
-          onClick=${() => zoom.current.reset()}
-        />
+        <div class="tools zooming">
+          <${IconButton}
+            icon="minus"
+            title=${t("picture.out")}
+            disabled=${!shot?.image}
+            onClick=${() => zoom.current.zoomOut({ animate: false })}
+          />
+          <${IconButton}
+            icon="plus"
+            title=${t("picture.in")}
+            disabled=${!shot?.image}
+            onClick=${() => zoomIn(zoom.current, stage.current)}
+          />
+          <${IconButton}
+            icon="fit"
+            title=${t("picture.fit")}
+            disabled=${!shot?.image}
+            onClick=${() => zoom.current.reset({ animate: false })}
+          />
+        </div>
       </div>
     </div>
   `;
+}
+
+/** Towards a defect, if one is in sight: the middle of a picture is rarely what someone wants to see. */
+function zoomIn(zoom, stage) {
+  const frame = stage.parentElement.getBoundingClientRect();
+  const offsetOf = (box) => {
+    const { x, y, width, height } = box.getBoundingClientRect();
+    return [x + width / 2 - frame.x - frame.width / 2, y + height / 2 - frame.y - frame.height / 2];
+  };
+  const offsets = [...stage.querySelectorAll(".box")].map(offsetOf);
+  const [right, down] = offsets.find(([x, y]) => 2 * Math.abs(x) < frame.width && 2 * Math.abs(y) < frame.height) ?? [
+    0, 0,
+  ];
+  const [{ x, y }, scale] = [zoom.getPan(), zoom.getScale()];
+  zoom.zoomIn({ animate: false });
+  // Panzoom measures the page to keep the picture in its frame, so the new size must be drawn first.
+  requestAnimationFrame(() => zoom.pan(x - right / scale, y - down / scale));
 }
 
 function useZoom() {

@@ -35,7 +35,7 @@ export function watchPlant() {
 
 export function PlantPage() {
   const { lines } = plant.use();
-  if (!lines) return html`<${Pending} of=${{}} />`;
+  if (!lines) return html`<${Pending} />`;
   if (!lines.length) return html`<${Empty} title=${t("plant.none")}>${t("plant.noneHelp")}<//>`;
   return html`<main class="desk plant">${lines.map((line) => html`<${Tile} key=${line.name} ...${line} />`)}</main>`;
 }

@@ -5,7 +5,7 @@ import { moment } from "../common/format.js";
 import { t } from "../common/language.js";
 import { linkTo } from "../common/route.js";
 import { html, useKeys, useRef, useState } from "../common/view.js";
-import { Action, Choice } from "../common/widgets.js";
+import { Action, Choice, PartId } from "../common/widgets.js";
 import { Ruling } from "../history/findings.js";
 import { SIZES_PX, tellingView, useShot } from "../picture/shots.js";
 import { Views, Zoomable } from "../picture/zoom.js";
@@ -21,6 +21,8 @@ export function Bench({ part, labels, isSampled, onReviewed, onSkip, onBack, chi
   const classes = shot?.classes ?? labels;
   const editing = useBoxes(part, view, classes[0]);
   const panel = useKeyButtons(editing);
+  const seen = useRef(new Set()).current;
+  if (shot?.image) seen.add(view.name);
 
   async function decide(defective) {
     const boxes = editing.isEdited ? editing.boxes.map(({ view, label, box }) => ({ view, label, box })) : null;
@@ -28,9 +30,10 @@ export function Bench({ part, labels, isSampled, onReviewed, onSkip, onBack, chi
     onReviewed();
   }
 
-  // Nobody can judge a picture that isn't on the screen yet.
+  // Nobody can judge a picture that isn't on the screen yet, nor call a part good without having seen all of it.
+  const mayDecide = (defective) => shot?.image && (defective || seen.size === part.views.length);
   const decision = (key, name, defective) => html`
-    <${Action} data-key=${key} disabled=${!shot?.image} run=${() => decide(defective)}>
+    <${Action} data-key=${key} disabled=${!mayDecide(defective)} run=${() => decide(defective)}>
       <kbd>${key}</kbd>
       <b>${t(`review.${name}`)}</b>
       <span class="note">${t(defective ? "review.defective" : "review.good")}</span>
@@ -56,7 +59,7 @@ export function Bench({ part, labels, isSampled, onReviewed, onSkip, onBack, chi
       <//>
       <aside class="panel" ref=${panel}>
         <header>
-          <a href=${linkTo("part", { id: part.id })}>${part.part_id}</a>
+          <a href=${linkTo("part", { id: part.id })}><${PartId} part=${part} /></a>
           <time class="note">${moment(part.created_at)}</time>
         </header>
         <${Ruling} part=${part} />
@@ -66,6 +69,7 @@ export function Bench({ part, labels, isSampled, onReviewed, onSkip, onBack, chi
           <${Key} name="S" onClick=${onSkip}>${t("review.skip")}<//>
           ${part.views.length > 1 && html`<${Key} name="V" onClick=${nextView}>${t("review.nextView")}<//>`}
         </div>
+        ${part.views.length > 1 && html`<p class="note">${t("review.seen", { seen: seen.size, views: part.views.length })}</p>`}
         <${BoxKeys} editing=${editing} labels=${classes} />
         ${children}
       </aside>

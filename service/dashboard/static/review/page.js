@@ -11,6 +11,7 @@ import { Filters, scopeOf } from "../history/filters.js";
 import { Bench } from "./bench.js";
 
 const BATCH = 20;
+const LONGEST_BATCH = 200;
 
 export function ReviewPage({ query: asked, options }) {
   const query = { period: "week", ...asked };
@@ -47,7 +48,9 @@ function Queue({ scope, labels }) {
   const part = parts[place];
   const estimates = useFetched(address(["review", "estimates"], scope));
   // Parts that were skipped stay at the head of the station's queue.
-  const batch = useFetched(!part && address(["review", "queue"], { ...scope, limit: BATCH + skipped }));
+  const batch = useFetched(
+    !part && address(["review", "queue"], { ...scope, limit: Math.min(BATCH + skipped, LONGEST_BATCH) }),
+  );
   const unseen = batch.value?.items.filter(({ id }) => !parts.some((seen) => seen.id === id)) ?? [];
   useEffect(() => void (unseen.length && setParts([...parts, ...unseen])), [batch.value]);
   const advance = (after) => () => (setPlace(place + 1), after());

@@ -40,7 +40,10 @@ export function Shell() {
   const options = useFetched(address(["filters"]), OPTIONS_EVERY_MS);
   setTimeZone(options.previous?.time_zone);
   useEffect(() => (may("WS live") ? watchStation(name === "line" ? listener : null) : watchPlant()), [name === "line"]);
-  useEffect(() => failure.set({ message: null }), [name]);
+  useEffect(() => {
+    failure.set({ message: null });
+    if (options.value) options.reload();
+  }, [name]);
   return html`
     <${Header} tabs=${offered.filter((own) => !PAGES[own].under)} current=${under ?? name} />
     <${Lost} isLarge=${isWatched} />
