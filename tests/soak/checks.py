@@ -56,7 +56,8 @@ def usage(station):
 
 def growth(samples):
     """The medians of the second and of the last quarter; the first is for warming up."""
-    quarter = len(samples) // 4
+    if not (quarter := len(samples) // 4):
+        return {}
     spans = samples[quarter : 2 * quarter], samples[-quarter:]
     return {name: [round(statistics.median(one[name] for one in span), 1) for span in spans] for name in MOST_GROWTH}
 

@@ -8,6 +8,8 @@ import time
 from datetime import datetime
 from pathlib import Path
 
+from psutil import Process
+
 from tests.running import wait_until
 
 DISK = "size=8g"
@@ -18,6 +20,7 @@ class Faults:
 
     def __init__(self, folder, station, random):
         self._station, self._random, self._offset = station, random, folder / "offset"
+        self._log_start = 0
         station.data_dir.mkdir()
         subprocess.run(["mount", "-t", "tmpfs", "-o", DISK, "tmpfs", station.data_dir], check=True)
         self._offset.write_bytes(bytes(8))
@@ -26,20 +29,21 @@ class Faults:
         os.environ |= {"LD_PRELOAD": str(library), "CLOCK_OFFSET_FILE": str(self._offset)}
 
     def end_worker(self):
-        self._child("worker").kill()
+        self._end("worker", Process.kill)
 
     def end_camera(self):
-        self._child("camera").kill()
+        self._end("camera", Process.kill)
 
     def freeze_worker(self):
-        self._freeze("worker")
+        self._end("worker", Process.suspend)
 
     def freeze_camera(self):
-        self._freeze("camera")
+        self._end("camera", Process.suspend)
 
     def kill_station(self):
         self._station.process.kill()
         self._station.__exit__()
+        self._log_start = len(self._station.log)
         self._station.__enter__()
 
     def fill_disk(self):
@@ -62,19 +66,17 @@ class Faults:
             file.write(struct.pack("q", offset_s))
         wait_until(has_stepped)
 
-    def _child(self, name):
-        return self._random.choice(wait_until(lambda: self._station.children(name)))
-
-    def _freeze(self, name):
-        child = self._child(name)
+    def _end(self, name, how):
+        child = self._random.choice(wait_until(lambda: self._station.children(name), 60))
         # Only one that is at work, because one that hangs while it loads is given minutes.
-        wait_until(lambda: self._is_ready(child.cmdline()[-1]), 60)
-        child.suspend()
-        wait_until(lambda: not child.is_running(), 60)
+        wait_until(lambda: self._is_at_work(child.cmdline()[-1]), 120)
+        how(child)
+        wait_until(lambda: not child.is_running(), 120)
 
-    def _is_ready(self, name):
-        news = [line for line in self._station.log.splitlines() if f'"message": "{name}' in line]
-        return self._station.state()["ready"] and not (news and f"{name}: " in news[-1])
+    def _is_at_work(self, name):
+        lines = self._station.log[self._log_start :].splitlines()
+        news = [line for line in lines if f'"message": "{name}' in line]
+        return self._station.state()["ready"] and (name.startswith("camera") or (news and f"{name}: " not in news[-1]))
 
     def _resize(self, size):
         command = ["mount", "-o", f"remount,{size}", self._station.data_dir]
