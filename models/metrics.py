@@ -7,7 +7,7 @@ import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
 from models.datasets.dataset import Sample
-from models.detections import Detections, Floats
+from models.detections import Detections, Floats, iou
 
 
 class MeanAveragePrecision(NamedTuple):
@@ -66,3 +66,14 @@ def auroc(defective_scores: Floats, good_scores: Floats) -> float:
     good = np.sort(good_scores)
     below, not_above = good.searchsorted(defective_scores, "left"), good.searchsorted(defective_scores, "right")
     return float((below + not_above).mean() / 2 / len(good))
+
+
+def pair_boxes(truth: Detections, found: Detections, least_iou: float) -> list[tuple[str | None, str | None]]:
+    """The labelled and the found class of every box, with None for a missing partner. The right class goes first."""
+    overlaps = iou(truth.boxes, found.boxes)
+    rows, columns = np.nonzero(overlaps >= least_iou)
+    order = np.lexsort([-overlaps[rows, columns], truth.labels[rows] != found.labels[columns]])
+    labelled, seen = dict(enumerate(truth.labels.tolist())), dict(enumerate(found.labels.tolist()))
+    candidates = zip(rows[order].tolist(), columns[order].tolist(), strict=True)
+    pairs = [(labelled.pop(row), seen.pop(column)) for row, column in candidates if row in labelled and column in seen]
+    return [*pairs, *((label, None) for label in labelled.values()), *((None, label) for label in seen.values())]

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from service.cli.options import AsJson, BundlePath, DatasetPath
 
@@ -21,22 +21,26 @@ def evaluate(bundle: BundlePath, dataset: DatasetPath, as_json: AsJson = False) 
     """Measure a bundle on the test or validation split, or on everything where there is no split."""
     from models.bundle import Bundle
     from models.datasets.splitting import reported_split
-    from service.offline import evaluation
+    from service.offline import evaluation, seen
 
-    result = evaluation.evaluate(Bundle.open(bundle), reported_split(read_with_warning(dataset)))
+    opened, samples = Bundle.open(bundle), reported_split(read_with_warning(dataset))
+    if learned := seen.seen_among(opened.manifest, "learned", samples):
+        log.warning("the model has learned from %d of these images, so the figures flatter it", len(learned))
+    result = evaluation.evaluate(opened, samples)
     print(result.model_dump_json(exclude_none=True) if as_json else describe(result))
 
 
 def inspect(
     bundle: BundlePath,
     images: Annotated[list[Path], Argument(metavar="IMAGE_OR_DIR...", exists=True)],
+    annotate: Annotated[Path | None, Option(metavar="DIR", help="Write each image there, with what was found.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge images as the line would."""
     from models.bundle import Bundle
     from service.offline.files import inspect_files
 
-    for path, (outcome, reasons, defects, _) in inspect_files(Bundle.open(bundle), images):
+    for path, (outcome, reasons, defects, _) in inspect_files(Bundle.open(bundle), images, annotate):
         line = {"image": str(path), "verdict": outcome, "reject": outcome != "pass", "reasons": reasons}
         if as_json:
             print(json.dumps(line | {"defects": [defect.model_dump() for defect in defects]}))

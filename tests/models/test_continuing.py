@@ -38,9 +38,9 @@ from tests.spots import write_spots
 
 class SameBatch:
     def __init__(self, dataset):
-        self._batch = Batches(dataset.samples, dataset.classes, make_plan(dataset.samples)).draw(2, mosaics=False)
+        self._batch = Batches(dataset.samples, dataset.classes, make_plan(dataset.samples)).draw(2, done=1)
 
-    def draw(self, count, mosaics):
+    def draw(self, count, done):
         return self._batch
 
 
@@ -166,7 +166,7 @@ def test_the_images_in_memory_are_bounded(tmp_path, monkeypatch):
     source = Batches(dataset.samples * 10, dataset.classes, make_plan(dataset.samples))  # 4.6 MB of pixels
     tracemalloc.start()
     for _ in range(40):
-        source.draw(8, mosaics=False)
+        source.draw(8, done=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2**21

@@ -1,0 +1,1 @@
+"""From good parts alone to a bundle."""
