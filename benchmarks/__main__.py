@@ -6,6 +6,7 @@ from benchmarks.setting import Setting
 
 BENCHMARKS = (
     "accuracy",
+    "anomaly",
     "blind_station",
     "mosaics",
     "model_speed",

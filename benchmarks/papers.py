@@ -4,13 +4,13 @@ import statistics
 import subprocess
 
 from benchmarks.setting import FLAWLINE, print_table
-from models.architectures import SWITCHES
+from models.architectures import PAPERS
 from models.bundle import Bundle
 from models.engines.choice import Wish, load_detector
 
 INPUT_PX = 128
 TIMED_IMAGES = 40
-RUNS = [*((arch,) for arch in SWITCHES if arch != "swift"), ("steel-hourglass18", "hourglass")]
+RUNS = [*((arch,) for arch in ("swift", *PAPERS)), ("steel-hourglass18", "hourglass")]
 
 
 def run(setting):

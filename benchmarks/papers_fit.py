@@ -8,7 +8,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.setting import print_table
-from models.architectures import SWITCHES
+from models.architectures import PAPERS
 from models.blueprint import Blueprint
 from models.cores import usable_cores
 from models.detector import Detector
@@ -53,4 +53,4 @@ def fit_few(dataset, arch, steps=STEPS):
 
 
 def run(setting):
-    print_table([fit_few(setting.dataset("neu-det"), arch) for arch in SWITCHES if arch != "swift"])
+    print_table([fit_few(setting.dataset("neu-det"), arch) for arch in PAPERS])

@@ -6,7 +6,14 @@ from typing import Literal
 from models.errors import ModelError
 
 Arch = Literal[
-    "swift", "bearing-rcnn", "valve-rcnn", "tire-rcnn", "ring-yolov3", "steel-hourglass18", "steel-hourglass34"
+    "swift",
+    "anomaly",
+    "bearing-rcnn",
+    "valve-rcnn",
+    "tire-rcnn",
+    "ring-yolov3",
+    "steel-hourglass18",
+    "steel-hourglass34",
 ]
 Size = Literal["tiny", "small", "large"]
 Preset = Literal["lean", "paper"]
@@ -14,6 +21,7 @@ Preset = Literal["lean", "paper"]
 STEEL_SWITCHES = ("stem", "hourglass", "refinement", "head-norm")
 SWITCHES: dict[str, tuple[str, ...]] = {
     "swift": (),
+    "anomaly": (),
     "bearing-rcnn": ("fpn", "deformable", "align"),
     "valve-rcnn": ("inception", "anchors"),
     "tire-rcnn": ("fusion", "mining", "equalisation"),
@@ -22,6 +30,7 @@ SWITCHES: dict[str, tuple[str, ...]] = {
     "steel-hourglass34": STEEL_SWITCHES,
 }
 """What each paper changes in its baseline."""
+PAPERS = tuple(arch for arch, switches in SWITCHES.items() if switches)
 
 
 def check_switches(arch: Arch, switches: Collection[str]) -> None:

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from models.architectures import SWITCHES, Arch, Preset, Size, check_switches
+from models.architectures import PAPERS, SWITCHES, Arch, Preset, Size, check_switches
 from models.bundle import WEIGHTS, Bundle
 from models.errors import ModelError
 
@@ -52,8 +52,8 @@ class Blueprint(BaseModel, frozen=True):
         check_switches(self.arch, self.without)
         if self.multi_scale and not self.arch.startswith("steel"):
             raise ModelError(f"--multi-scale is for steel-hourglass18 and steel-hourglass34, not for {self.arch}")
-        if self.arch == "swift" and self.preset == "paper":
-            raise ModelError("swift comes from no paper; leave out --preset")
+        if self.arch not in PAPERS and self.preset == "paper":
+            raise ModelError(f"{self.arch} comes from no paper; leave out --preset")
         if self.arch != "swift" and self.size != "small":
             raise ModelError(f"--size is for swift; {self.arch} has one size")
 

@@ -1,6 +1,7 @@
 """An anomaly model scores each cell of a grid. This joins the tiles' grids, and finds boxes on the whole."""
 
 from collections.abc import Sequence
+from typing import Final
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from models.tiling import Tile
 
 ANOMALY = "anomaly"
 """The one class of an anomaly model."""
+CELL_PX: Final = 8
 RIM_SHARE = 0.5
 """Of a region's peak. Being relative, it gives the same box at any threshold."""
 

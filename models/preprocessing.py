@@ -93,7 +93,7 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
         pixels = to_channels(pixels, self.channels)
         if not self.equalises:
             return pixels
-        return np.asarray(cv2.equalizeHist(pixels.reshape(len(pixels), -1))).reshape(pixels.shape)
+        return np.asarray(cv2.equalizeHist(pixels.reshape(len(pixels), -1)), np.uint8).reshape(pixels.shape)
 
     def cut(self, pixels: Pixels) -> tuple[Layout, list[Pixels]]:
         """Tiles of one shape, (height, width, channels). The frame is first stretched to whole strides."""

@@ -1,6 +1,7 @@
 """From a blueprint to its network."""
 
 from models.blueprint import Blueprint
+from models.networks.anomaly import AnomalyNetwork
 from models.networks.network import Network, Start
 from models.networks.papers.bearing import bearing_rcnn
 from models.networks.papers.ring import ring_yolov3
@@ -14,6 +15,8 @@ def build(blueprint: Blueprint, start: Start) -> Network:
     match blueprint.arch:
         case "swift":
             return swift(blueprint.size, start.channels, start.classes, start.weights)
+        case "anomaly":
+            return AnomalyNetwork(start)
         case "bearing-rcnn":
             return bearing_rcnn(blueprint, start)
         case "valve-rcnn":

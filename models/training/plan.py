@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from models.blueprint import SWIFT, Blueprint
 from models.datasets.dataset import Sample
 from models.detections import Floats
+from models.heat import CELL_PX
 from models.images import Pixels
 from models.preprocessing import Preprocessing, whole_strides
 
 SMALL_DEFECT_PX = (14, 22)
 """What the short and the long side of a small defect should measure at the network's input, whose finest cell has 8."""
 LEAST_INPUT_PX = 160
+ANOMALY_INPUT_PX = (256, 768)
+"""No box tells how small a defect is, so a picture keeps its size within these."""
+ANOMALY_CROP_PX = 128
 MOST_LEANING = 1.4
 PROBED_IMAGES = 64
 
@@ -32,21 +36,21 @@ class Plan:
 
 
 def make_plan(samples: Sequence[Sample], bit_depth: int | None = None, blueprint: Blueprint = SWIFT) -> Plan:
+    image_px = float(np.median([max(sample.size) for sample in samples]))
+    seen = Preprocessing(channels=needed_channels(samples), bit_depth=bit_depth or used_bit_depth(samples), scale=1)
+    if blueprint.arch == "anomaly":
+        scale = (blueprint.input_px or np.clip(image_px, *ANOMALY_INPUT_PX)) / image_px
+        preprocessing = seen.model_copy(update={"scale": float(scale), "heat_cell_px": CELL_PX})
+        return Plan(preprocessing, ANOMALY_CROP_PX, transposes=False, mosaics=False)
     boxes = np.concatenate([sample.boxes for sample in samples])
     sides = boxes[:, 2:] - boxes[:, :2]
-    image_px = float(np.median([max(sample.size) for sample in samples]))
     small_defect_px = np.quantile(np.sort(sides, axis=1), 0.05, axis=0).clip(min=1)
     wanted_scale = min(1, float(np.max(SMALL_DEFECT_PX / small_defect_px)))
     input_px = whole_strides(blueprint.input_px or max(LEAST_INPUT_PX, image_px * wanted_scale))
     scale = input_px / image_px
     large_defect_px = float(np.quantile(sides.max(axis=1), 0.95)) * scale
-    preprocessing = Preprocessing(
-        channels=needed_channels(samples),
-        bit_depth=bit_depth or used_bit_depth(samples),
-        scale=scale,
-        overlap_px=whole_strides(min(large_defect_px + 48, 256)),
-        equalises=blueprint.has("equalisation"),
-    )
+    overlap_px, equalises = whole_strides(min(large_defect_px + 48, 256)), blueprint.has("equalisation")
+    preprocessing = seen.model_copy(update={"scale": scale, "overlap_px": overlap_px, "equalises": equalises})
     crop_px = min(input_px, whole_strides(np.clip(2 * large_defect_px, 128, 320)))
     labels = np.array([label for sample in samples for label in sample.labels])
     transposes, mosaics = not _has_a_direction(sides, labels), 2 * crop_px >= input_px

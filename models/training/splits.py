@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from models.datasets.dataset import Dataset, Sample
-from models.datasets.splitting import hold_out, reported_split
+from models.datasets.splitting import hold_out, reported_split, same_pictures
 from models.errors import DatasetError
 
 TUNING_SHARE = 0.1
+GOOD_TUNING_SHARE = 0.15
 MOST_TUNING_IMAGES = 500
 REPORTED_SHARE = 0.15
 LEAST_IMAGES = 5
@@ -26,6 +27,15 @@ def split_for_training(dataset: Dataset) -> Splits:
     if not any(sample.labels for sample in learning) or not tuning:
         raise DatasetError("too few training images have a labelled defect; label some more")
     return Splits(learning, tuning, reported)
+
+
+def split_good_parts(dataset: Dataset) -> Splits:
+    """For an anomaly model, which meets defective parts only in the report."""
+    learning, tuning, reported = split_three_ways(dataset)
+    good = [sample for sample in learning + tuning if not sample.defective]
+    if (count := len(same_pictures(good))) < LEAST_IMAGES:
+        raise DatasetError(f"an anomaly model needs at least {LEAST_IMAGES} good parts to learn from; found {count}")
+    return Splits(*hold_out(good, min(GOOD_TUNING_SHARE, MOST_TUNING_IMAGES / len(good))), reported)
 
 
 def split_three_ways(dataset: Dataset) -> Splits:

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from pydantic import JsonValue
 
+from models.architectures import PAPERS
 from models.blueprint import SWIFT, Blueprint
 from models.bundle import Bundle
 from models.cores import usable_cores
@@ -22,6 +23,8 @@ from models.export.packing import HEAVY_PACKING, LIGHT_PACKING, Packer, Packing
 from models.networks.backbones import Weights
 from models.networks.building import build
 from models.networks.network import Network, Start
+from models.training.anomaly.batches import PaintedBatches
+from models.training.anomaly.packing import AnomalyPacker
 from models.training.batches import Batches
 from models.training.inheriting import inherit
 from models.training.loop import fit
@@ -63,15 +66,16 @@ def train(
     log.info("scale %.2f, crops of %d px", plan.preprocessing.scale, plan.crop_px)
     settings = (blueprint, plan, classes, order.backbones, order.parent and order.parent.version)
     checkpoint = Checkpoint(order.checkpoint, _key(splits.learning, settings))
-    batches = Batches(splits.learning, classes, plan, seed=checkpoint.progress.steps)
-    packing = LIGHT_PACKING if blueprint.arch == "swift" else HEAVY_PACKING
+    source, packer = (PaintedBatches, AnomalyPacker) if blueprint.arch == "anomaly" else (Batches, Packer)
+    batches = source(splits.learning, classes, plan, seed=checkpoint.progress.steps)
+    packing = HEAVY_PACKING if blueprint.arch in PAPERS else LIGHT_PACKING
     seconds = _training_seconds(splits, plan, packing, order.ends_at - time.monotonic())
     progress = fit(network, batches, seconds, usable_cores(), report, _regimen(plan, order), checkpoint)
     log.info("exporting and checking the export")
     record = blueprint.model_dump(mode="json", exclude={"arch"}) | _lineage(order.parent)
     record |= {"images": len(splits.learning), "parameters": sum(own.numel() for own in network.parameters())}
     record |= {"steps": progress.steps, "seconds": progress.seconds, "losses": list(map(list, progress.losses))}
-    Packer(folder, plan.preprocessing, classes, splits, packing).pack(network, order.name, blueprint.arch, record)
+    packer(folder, plan.preprocessing, classes, splits, packing).pack(network, order.name, blueprint.arch, record)
 
 
 def _plan(samples: Sequence[Sample], order: Order) -> Plan:

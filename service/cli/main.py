@@ -3,7 +3,19 @@ import sys
 import typer
 
 from service import logs
-from service.cli import backups, cameras, doctor, importing, judging, plc_sim, reinspecting, serving, tokens, training
+from service.cli import (
+    backups,
+    calibrating,
+    cameras,
+    doctor,
+    importing,
+    judging,
+    plc_sim,
+    reinspecting,
+    serving,
+    tokens,
+    training,
+)
 from service.errors import EXPECTED_ERRORS
 
 app = typer.Typer(
@@ -20,6 +32,7 @@ for command in (
     backups.restore,
     training.train,
     training.ablate,
+    calibrating.calibrate,
     judging.evaluate,
     judging.inspect,
     reinspecting.reinspect,

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 ALARMING_ESCAPE_RATE = 0.1
 
-Minutes = Annotated[float, Option(min=0.01, help="For a whole training, the export included.")]
+Minutes = Annotated[float | None, Option(min=0.01, help="With the export.", show_default="10, and 4.5 for anomaly")]
 Steps = Annotated[int | None, Option(min=1, help="End after these, if the minutes suffice.")]
 PresetName = Annotated[Preset | None, Option(help="paper: its optimiser, schedule and widths.", show_default="lean")]
 InputPx = Annotated[int | None, Option(min=64, max=8192, help="What an image's longer side is scaled to.")]
@@ -33,7 +33,7 @@ def train(
     dataset: DatasetPath,
     out: Annotated[Path, Option(help="The bundle's folder. A bundle there is replaced once the new one is whole.")],
     arch: Annotated[Arch | None, Option(show_default="swift")] = None,
-    minutes: Minutes = 10,
+    minutes: Minutes = None,
     size: Annotated[Size | None, Option(help="Trades swift's speed for accuracy.", show_default="small")] = None,
     parent: Annotated[Path | None, Option("--from", metavar="BUNDLE", help="Fine-tune this bundle.")] = None,
     forget: Annotated[bool, Option("--forget", help="Drop its classes that the dataset lacks.")] = False,
@@ -46,24 +46,25 @@ def train(
     bit_depth: Annotated[int | None, Option(min=8, max=16, help="Of 16-bit files, if not what they use.")] = None,
 ) -> None:
     """Train a detector, export it, check the export and evaluate it. After an interruption, run it again."""
-    ends_at = time.monotonic() + 60 * minutes
+    started = time.monotonic()
     if not all(map(importlib.util.find_spec, ("torch", "timm", "onnxscript"))):
         raise StationError('training needs the train extra; in Flawline\'s folder, run: pip install ".[train]"')
     from models.blueprint import Blueprint
-    from models.bundle import Bundle
-    from models.training.splits import split_for_training
+    from models.bundle import REPORT, Bundle
+    from models.heat import ANOMALY
+    from models.training.splits import split_for_training, split_good_parts
     from service.cli.progress import training_progress
-    from service.offline import evaluation
     from service.offline.publishing import checkpoint_path, staged_bundle
+    from service.offline.results import finish_bundle
 
     with staged_bundle(out) as folder:
         origin = Bundle.open(parent) if parent else None
         blueprint = Blueprint.chosen(
             origin, arch=arch, size=size, preset=preset, without=without, multi_scale=multi_scale, input_px=input_px
         )
-        data = read_with_warning(dataset)
-        splits = split_for_training(data)
-        if origin and not forget:
+        data, is_anomaly = read_with_warning(dataset), blueprint.arch == "anomaly"
+        splits = (split_good_parts if is_anomaly else split_for_training)(data)
+        if origin and not forget and not is_anomaly:
             _refuse_forgetting(origin, splits.learning)
         if all(sample.defective for sample in splits.learning):
             log.warning("the dataset has no good part, so the share of good parts that will be rejected is unknown")
@@ -71,7 +72,7 @@ def train(
 
         order = training.Order(
             out.resolve().name,
-            ends_at,
+            started + 60 * (minutes or (4.5 if is_anomaly else 10)),
             checkpoint_path(out),
             blueprint,
             backbones or "download",
@@ -80,22 +81,22 @@ def train(
             steps,
         )
         with training_progress() as report:
-            training.train(splits, data.classes, order, folder, report)
-        bundle = Bundle.open(folder)
-        result = evaluation.evaluate(bundle, splits.reported)
-        bundle.manifest.model_copy(update={"accuracy": result.model_dump(exclude_none=True)}).write(folder)
-    print(f"Wrote the {blueprint.arch} bundle {out}.\n{describe(result)}")
-    if bundle.manifest.is_blind:
+            training.train(splits, [ANOMALY] if is_anomaly else data.classes, order, folder, report)
+        result = finish_bundle(folder, *splits)
+    print(f"Wrote the {blueprint.arch} bundle {out}, with its report {out / REPORT}.\n{describe(result)}")
+    if Bundle.open(out).manifest.is_blind:
         log.warning("it misses even its clearest defects, so it will pass no part; train longer, or label more")
     elif (result.escape_rate or 0) > ALARMING_ESCAPE_RATE:
-        log.warning("too many defective images pass to use this bundle on a line; train longer, or label more")
+        log.warning(
+            "too many defective images pass to use this bundle on a line; train longer, label more, or calibrate"
+        )
 
 
 def ablate(
     dataset: DatasetPath,
     arch: Annotated[Arch, Option()],
     out: Annotated[Path, Option(help="A folder for the bundles. Those that are there already are kept.")],
-    minutes: Minutes = 10,
+    minutes: Minutes = None,
     switch: Annotated[list[str] | None, Option(help="Only these.", show_default="all")] = None,
     preset: PresetName = None,
     input_px: InputPx = None,

@@ -71,8 +71,8 @@ def calibrate_on(cases: Sequence[Case], tuned: set[Sample], rules: Rules, limit:
             f"a limit on the {limit.kind} rate needs {PARTS[limit.kind]} parts that are new to the model, and the "
             f"dataset has {len(own.reported)} to report on; add at least {_more_needed(own, 0, limit)}"
         )
-    scores = (np.array([case.stopped_up_to(rules) for case in halves.choosing]) for halves in (bad, good))
-    threshold = choose_threshold(*scores, limit=limit)
+    bad_scores, good_scores = (np.array([case.stopped_up_to(rules) for case in one.choosing]) for one in (bad, good))
+    threshold = choose_threshold(bad_scores, good_scores, limit)
     if limit.kind == "escape" and failures_allowed(len(bad.choosing), limit.rate) < 0:
         threshold = min(threshold, trained)  # A few clear defects are no reason to let fainter ones pass.
     rules, reported = with_threshold(rules, threshold), bad.reported + good.reported

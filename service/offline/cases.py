@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,8 +51,10 @@ class Rates(NamedTuple):
 
 
 def with_threshold(rules: Rules, threshold: float) -> Rules:
-    settings = {name: getattr(rules, name) for name in Rules.model_fields}
-    return Rules.model_construct(**settings | {"thresholds": dict.fromkeys(rules.thresholds, threshold)})
+    """Built anew, as a copy would keep what the rules have cached."""
+    settings: dict[str, Any] = {name: getattr(rules, name) for name in Rules.model_fields}
+    settings["thresholds"] = dict.fromkeys(rules.thresholds, threshold)
+    return Rules.model_construct(**settings)
 
 
 def count_rates(cases: Sequence[Case], rules: Rules) -> Rates:

@@ -22,7 +22,7 @@ def mistakes(bad: Floats, good: Floats, thresholds: Floats) -> tuple[Integers, I
 def thresholds_between(scores: Floats) -> Floats:
     """One in the middle of each gap, by ratio, so that a wide gap leaves more room to the defective side."""
     edges = np.unique(np.clip([0, *scores, 1], FAINTEST_SCORE, 1))
-    return np.sqrt(edges[:-1] * edges[1:])
+    return np.asarray(np.sqrt(edges[:-1] * edges[1:]))
 
 
 def choose_threshold(bad: Floats, good: Floats, limit: Limit) -> float:

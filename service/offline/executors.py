@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import importlib.util
+import logging
 import os
 import shutil
 import sys
@@ -58,7 +59,7 @@ def on_cluster(recipe: Recipe) -> Iterator[Workforce]:
         travelling = _shipped(recipe, Path(shipped))
         try:
             environment = {"working_dir": shipped, "env_vars": ONE_THREAD}
-            ray.init("auto", runtime_env=environment, log_to_driver=False, logging_level="warning")
+            ray.init("auto", runtime_env=environment, log_to_driver=False, logging_level=logging.WARNING)
         except ConnectionError:
             raise StationError("this machine is no node of a Ray cluster; start one with deploy/ray/node.sh") from None
         try:

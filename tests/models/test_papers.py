@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 from torch import nn
 from torchvision import ops
 
-from models.architectures import SWITCHES
+from models.architectures import PAPERS, SWITCHES
 from models.blueprint import Blueprint
 from models.bundle import GRAPH, Bundle
 from models.detector import Detector
@@ -37,7 +37,6 @@ from models.training.regimen import regimen_for
 from models.training.splits import split_for_training
 from tests.spots import write_spots
 
-PAPERS = [arch for arch in SWITCHES if arch != "swift"]
 ONE_BOX_AND_NONE = Targets(torch.tensor([[[8.0, 4, 40, 50]], [[0, 0, 0, 0]]]), torch.tensor([[1], [-1]]))
 
 

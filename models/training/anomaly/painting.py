@@ -41,7 +41,7 @@ def _cover(outline: Outline, surface: Floats, random: Generator) -> Floats:
     canvas = np.zeros((2 * height, 2 * width), np.uint8)  # Twice the size, for lines of less than two pixels.
     cv2.fillPoly(canvas, [np.column_stack([points.real, points.imag]).astype(np.int32)], 255)
     cover = cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
-    return cv2.GaussianBlur(cover, (0, 0), _between(0.5, 1.3, random))
+    return np.asarray(cv2.GaussianBlur(cover, (0, 0), _between(0.5, 1.3, random)))
 
 
 def _spot(random: Generator) -> Outline:
@@ -56,7 +56,7 @@ def _blob(radius_px: float, random: Generator) -> Outline:
     corners = random.integers(7, 20)
     angles = (np.arange(corners) + random.random(corners)) * 2 * np.pi / corners
     ring = np.exp(1j * angles) * radius_px * (1 - random.uniform(0.1, 0.5) * random.random(corners))
-    return ring.real + 1j * ring.imag * random.uniform(0.4, 1)
+    return np.asarray(ring.real + 1j * ring.imag * random.uniform(0.4, 1))
 
 
 def _line(random: Generator) -> Outline:
@@ -91,8 +91,8 @@ def _mottle(surface: Floats, random: Generator) -> Floats:
     height, width, channels = surface.shape
     size = np.ceil(np.divide((height, width), _between(2, 16, random))).astype(int)
     noise = cv2.resize(random.standard_normal(size, np.float32), (width, height))[..., None]
-    tint = random.uniform(-0.3, 0.3, channels).astype(np.float32) * (channels > 1)
-    return 1 + random.uniform(0, 0.25) * noise + tint
+    tint = np.asarray(random.uniform(-0.3, 0.3, channels), np.float32) * (channels > 1)
+    return np.asarray(1 + random.uniform(0, 0.25) * noise + tint)
 
 
 def _foreign(surface: Floats, other: Floats, random: Generator) -> Floats:
@@ -113,7 +113,7 @@ def _moved(surface: Floats, degrees: float, zoom: float, random: Generator) -> F
     height, width = surface.shape[:2]
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, zoom)
     matrix[:, 2] += random.integers(-16, 17, 2)
-    return cv2.warpAffine(surface, matrix, (width, height), borderMode=cv2.BORDER_REFLECT)
+    return np.asarray(cv2.warpAffine(surface, matrix, (width, height), borderMode=cv2.BORDER_REFLECT))
 
 
 def _between(least: float, most: float, random: Generator) -> float:

@@ -1,7 +1,7 @@
 """Lines as the coordinates of an SVG chart."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,7 @@ class Chart(NamedTuple):
     title: str
     x: Axis
     y: Axis
-    lines: dict[str, tuple[Floats, Floats]]
+    lines: Mapping[str, tuple[Floats, Floats]]
     dots: Sequence[tuple[float, float]] = ()
 
     def place(self, x: float, y: float) -> tuple[float, float]:
