@@ -1,15 +1,13 @@
 """The anomaly model on magnetic tiles, and its speed beside anomalib's PatchCore: one core, one image at a time"""
 
 import statistics
-import subprocess
 import time
 
 import cv2
 import torch
 from anomalib.models import Patchcore
 
-from benchmarks.setting import FLAWLINE, print_table
-from models.bundle import Bundle
+from benchmarks.setting import print_table
 from models.engines.choice import Wish, load_detector
 from models.images import to_channels
 from service.inspector import Subject, inspect
@@ -23,7 +21,7 @@ TIMED_IMAGES = 75
 
 
 def run(setting):
-    bundle, samples = _bundle(setting), setting.samples(SET)
+    bundle, samples = setting.bundle(SET), setting.samples(SET)
     print_table(
         [evaluate(bundle, samples).model_dump(include={"images", "image_auroc", "escape_rate", "overkill_rate"})]
     )
@@ -47,14 +45,6 @@ def run(setting):
             for name, ms in times.items()
         ]
     )
-
-
-def _bundle(setting):
-    if not (folder := setting.work / SET).exists():
-        started = time.monotonic()
-        subprocess.run([FLAWLINE, "train", setting.data / SET, "--arch=anomaly", "--out", folder], check=True)
-        print(f"The whole command took {time.monotonic() - started:.0f} s.\n")
-    return Bundle.open(folder)
 
 
 def _patchcore(train_images):

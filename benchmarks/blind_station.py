@@ -1,15 +1,10 @@
 """The share of frames that a station stops as unfit to judge"""
 
-import shutil
-import subprocess
-
 import cv2
 import numpy as np
 
-from benchmarks.setting import FLAWLINE, print_table
-from models.bundle import Bundle
+from benchmarks.setting import print_table
 from models.cores import usable_cores
-from models.datasets.splitting import hold_out
 from models.engines.choice import Wish, load_detector
 from service.inspector import Subject, inspect
 from service.recipe import View
@@ -23,10 +18,8 @@ SPOILED = {
 
 
 def run(setting):
-    tile_bundle, tile_samples = _tile_station(setting)
-    stations = {name: setting.bundle(name) for name in ("neu-det", "deeppcb")} | {"magnetic-tile": tile_bundle}
-    samples = {name: setting.samples(name) for name in ("neu-det", "deeppcb")} | {"magnetic-tile": tile_samples}
-    frames = {name: [sample.read() for sample in own] for name, own in samples.items()}
+    stations = {name: setting.bundle(name) for name in ("neu-det", "deeppcb", "magnetic-tile")}
+    frames = {name: [sample.read() for sample in setting.samples(name)] for name in stations}
     rows = []
     for name, bundle in stations.items():
         view, (detector, _) = View.plain(bundle), load_detector(bundle, Wish(usable_cores()))
@@ -37,23 +30,3 @@ def run(setting):
             row[trial] = f"{stopped} of {len(shown)}"
         rows.append(row)
     print_table(rows)
-
-
-def _tile_station(setting):
-    """This set's training split has no defect, so the detector also learns from half of the defective tiles.
-
-    It is tried on the other half and on all good test tiles.
-    """
-    dataset, root = setting.dataset("magnetic-tile"), setting.data / "magnetic-tile"
-    lent, _ = hold_out([sample for sample in dataset.split("test") if sample.defective], 0.5)
-    folder, copy = setting.work / "magnetic-tile", setting.work / "magnetic-tile-data"
-    if not folder.exists():
-        for sample in [*dataset.split("train"), *lent]:
-            target = copy / "test" / sample.path.parent.name / sample.path.name
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(sample.path, target)
-            for mask in (root / "ground_truth" / target.parent.name).glob(f"{target.stem}[._]*"):
-                (copy / mask.parent.relative_to(root)).mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(mask, copy / mask.relative_to(root))
-        subprocess.run([FLAWLINE, "train", copy, "--out", folder, "--minutes=3"], check=True)
-    return Bundle.open(folder), [sample for sample in dataset.split("test") if sample not in lent]

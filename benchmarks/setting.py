@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,8 +34,10 @@ class Setting:
     def bundle(self, name):
         """Trained with the defaults, unless it is in the work folder already."""
         if not (self.work / name).exists():
-            command = [FLAWLINE, "train", self.data / name, "--out", self.work / name, f"--minutes={self.minutes}"]
-            subprocess.run(command, check=True)
+            option = "--arch=anomaly" if name == "magnetic-tile" else f"--minutes={self.minutes}"
+            started = time.monotonic()
+            subprocess.run([FLAWLINE, "train", self.data / name, "--out", self.work / name, option], check=True)
+            print(f"Training took {time.monotonic() - started:.0f} s.\n")
         return Bundle.open(self.work / name)
 
 

@@ -13,7 +13,7 @@ ANOMALY = "anomaly"
 """The one class of an anomaly model."""
 CELL_PX: Final = 8
 RIM_SHARE = 0.5
-"""Of a region's peak. Being relative, it gives the same box at any threshold."""
+"""Of the way from the usual cell up to a region's peak. Being relative, it gives the same box at any threshold."""
 
 
 def stitch(tiles: Sequence[Tile], scores: Sequence[Floats], cell_px: int) -> Floats:
@@ -31,12 +31,13 @@ def hot_regions(heat: Floats, cell_px: int, least_score: float) -> Detections:
     rows, columns = np.nonzero((heat >= least_score) & (heat == cv2.dilate(heat, np.ones((3, 3)))))
     taken = np.zeros(np.add(heat.shape, 2), np.uint8)  # OpenCV wants a border around it.
     flags = 8 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
-    boxes, scores = [], []
+    boxes, scores, usual = [], [], float(np.median(heat)) if len(rows) else 0
     for index in np.argsort(-heat[rows, columns], kind="stable"):
         row, column = int(rows[index]), int(columns[index])
         if not taken[row + 1, column + 1]:
             peak = float(heat[row, column])
-            x, y, width, height = cv2.floodFill(heat, taken, (column, row), 0, (1 - RIM_SHARE) * peak, 1, flags)[3]
+            drop = (1 - RIM_SHARE) * (peak - usual if peak > usual else peak)
+            x, y, width, height = cv2.floodFill(heat, taken, (column, row), 0, drop, 1, flags)[3]
             boxes.append([cell_px * edge for edge in (x, y, x + width, y + height)])
             scores.append(peak)
     return Detections.of(boxes, scores, [ANOMALY] * len(scores))

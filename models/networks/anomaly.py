@@ -15,8 +15,6 @@ from models.networks.network import Network, Start, embed, through
 WIDTH = 48
 HARD_SHARE = 0.01
 """A part is judged by its one worst cell, so the good cells that look worst count most."""
-TEMPERATURE = 2
-"""Keeps clear defects' scores apart, which would all be 1."""
 
 
 class Marks(NamedTuple):
@@ -38,7 +36,7 @@ class AnomalyNetwork(Network):
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features = self._features(images)
         logits = self._logits(features)
-        scores = (logits / TEMPERATURE).sigmoid().flatten(2).transpose(1, 2)
+        scores = logits.sigmoid().flatten(2).transpose(1, 2)
         centres = cell_centres(logits, CELL_PX).expand(images.shape[0], -1, -1)
         return torch.cat([centres - CELL_PX / 2, centres + CELL_PX / 2], dim=-1), scores, embed(features)
 

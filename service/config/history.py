@@ -5,7 +5,15 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, NamedTuple, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 from tzlocal import get_localzone_name
 
 from service.config.values import Title
@@ -103,7 +111,7 @@ class Keeping(Settings):
 
 
 class RetentionSettings(Settings):
-    reserve_mb: PositiveFloat = 1024
+    reserve_mb: NonNegativeFloat = 1024
     passes: Keeping = Keeping()
     rejects: Keeping = Keeping()
     errors: Keeping = Keeping()

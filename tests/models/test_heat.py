@@ -39,3 +39,9 @@ def test_a_threshold_changes_no_box_and_leaves_no_peak_out(seed, threshold):
         if heat[row, column] == heat[max(0, row - 1) : row + 2, max(0, column - 1) : column + 2].max():
             holds = (strict.boxes[:, :2] <= (column, row)).all(1) & (strict.boxes[:, 2:] > (column, row)).all(1)
             assert strict.scores[holds].max() >= heat[row, column]
+
+
+def test_a_warm_background_is_no_part_of_a_region():
+    heat = np.full((12, 20), 0.35, np.float32)
+    heat[3:5, 7] = 0.6
+    assert hot_regions(heat, 8, 0.5).boxes.tolist() == [[56, 24, 64, 40]]

@@ -13,7 +13,7 @@ from models.datasets.dataset import Sample
 from models.detections import Detections
 from models.images import image_size, read_image
 from models.metrics import pair_boxes
-from service.offline.drawing import RED, Mark, draw
+from service.offline.drawing import draw
 from service.offline.results import finish_bundle
 from tests.pictures import demo_bundle, png, ring
 from tests.running import flawline
@@ -79,6 +79,7 @@ def test_the_report_counts_and_shows_each_kind_of_mistake(tmp_path):
     assert [image["alt"].split("/")[1] for image in images] == ["escaped.png", "scrapped<&>.png"]
     assert all(image_size(base64.b64decode(image["src"].split(",")[1])) == (640, 640) for image in images)
     assert sum(tag == "polyline" for tag, _ in page.tags) == 4 and 'points="100.0,55.0 200.0,137.5 400.0,165.0"' in html
+    assert "labelled: &lt;img src=x onerror=alert(1)&gt;划痕; found: nothing" in html
     assert not re.search(r"https?:|<script|<link", html)
 
 
@@ -118,10 +119,8 @@ def test_inspect_writes_each_image_with_its_defects_and_leaves_the_originals(tmp
     assert redness[0] > 40 and redness[1] == 0 and len(list(parts.rglob("*.*"))) == 4
 
 
-def test_heat_tints_its_own_place_and_names_in_any_script_are_drawn():
+def test_heat_tints_its_own_place():
     grey, heat = np.full((400, 200), 100, np.uint8), np.zeros((4, 4), np.float32)
     heat[0, 3] = 1
     tinted = draw(grey, [], heat)
     assert tinted[0, -1, 0] > 160 and (tinted[200:] == 100).all() and (tinted[:, :100] == 100).all()
-    scratch, dent = (draw(grey, [Mark((9, 50, 30, 70), name, RED)]) for name in ("划痕", "凹坑"))
-    assert not np.array_equal(scratch, dent)

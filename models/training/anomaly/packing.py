@@ -16,7 +16,7 @@ from models.training.anomaly.painting import KINDS, paint
 from models.training.splits import Splits
 
 OVERKILL_SHARE = 0.02
-LEAST_THRESHOLD = 0.3
+LEAST_THRESHOLD = 0.2
 """Below it, the network itself is sure of a good surface, however much better the tuning parts looked."""
 
 
@@ -31,7 +31,7 @@ class Painted(Sample):
         width, height = np.ceil(np.multiply(self.size, self.scale)).astype(int).tolist()
         good = np.atleast_3d(resize(pixels, width, height))
         painted, _ = paint(good, good[::-1], self.seed % len(KINDS), random)
-        change = resize(np.subtract(painted, good, dtype=np.float32), *self.size)  # type: ignore[arg-type]
+        change = resize(np.subtract(painted, good, dtype=np.float32), *self.size)
         return np.asarray((pixels + change.reshape(pixels.shape)).round().clip(0, 255), np.uint8)
 
 

@@ -45,6 +45,9 @@ class ClassRow(NamedTuple):
 class Picture(NamedTuple):
     name: str
     verdict: str
+    labelled: list[str]
+    found: list[str]
+    """As text too, because the pictures' font has no Chinese."""
     jpeg_base64: str
 
 
@@ -80,4 +83,6 @@ def picture_of(comparison: Comparison, preprocessing: Preprocessing) -> Picture:
         marks.append(Mark(box * scale, f"{label} {score:.2f}", RED))
     jpeg = encode_image(draw(resize(sample.read(preprocessing.bit_depth), width, height), marks), ".jpg")
     verdict = f"{'defective' if is_bad else 'good'}, {unfit or ('passed' if comparison.passes else 'rejected')}"
-    return Picture(f"{sample.path.parent.name}/{sample.path.name}", verdict, base64.b64encode(jpeg).decode())
+    name, labels = f"{sample.path.parent.name}/{sample.path.name}", (sample.labels, defects.labels.tolist())
+    labelled, found = (sorted(set(own)) for own in labels)
+    return Picture(name, verdict, labelled, found, base64.b64encode(jpeg).decode())
