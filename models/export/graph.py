@@ -1,5 +1,7 @@
 """Exports a network to ONNX, and proves that the graph sees what the network sees."""
 
+import copy
+import itertools
 import logging
 import warnings
 from collections.abc import Iterable
@@ -12,6 +14,7 @@ import torch
 from numpy.typing import NDArray
 from onnxscript import opset18
 from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from models.engines.engine import INPUT, Outputs
 from models.engines.onnxruntime import OnnxEngine
@@ -33,7 +36,7 @@ def export_graph(network: nn.Module, channels: int, path: Path) -> None:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            network,
+            _with_norms_folded(network),
             (example,),
             input_names=[INPUT],
             output_names=Outputs._fields,
@@ -47,6 +50,17 @@ def export_graph(network: nn.Module, channels: int, path: Path) -> None:
     for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.initializer):
         del part.metadata_props[:]
     onnx.save(model, path)
+
+
+def _with_norms_folded(network: nn.Module) -> nn.Module:
+    """The exporter folds none whose convolution runs more than once, as in a test at several scales."""
+    folded = copy.deepcopy(network)
+    for parent in list(folded.modules()):
+        for (name, conv), (norm_name, norm) in itertools.pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d | nn.ConvTranspose2d) and type(norm) is nn.BatchNorm2d:
+                parent.add_module(name, fuse_conv_bn_eval(conv, norm, transpose=conv.transposed))
+                parent.add_module(norm_name, nn.Identity())
+    return folded
 
 
 def _roi_pool(features: Any, rois: Any, scale: float, height: int, width: int) -> tuple[Any, Any]:

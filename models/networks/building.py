@@ -16,7 +16,7 @@ def build(blueprint: Blueprint, start: Start) -> Network:
         case "swift":
             return swift(blueprint.size, start.channels, start.classes, start.weights)
         case "anomaly":
-            return AnomalyNetwork(start)
+            return AnomalyNetwork(start.channels)
         case "bearing-rcnn":
             return bearing_rcnn(blueprint, start)
         case "valve-rcnn":

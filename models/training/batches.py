@@ -37,6 +37,9 @@ class Picture(NamedTuple):
 
 
 class Batches:
+    BORDER = cv2.BORDER_CONSTANT
+    DISTORTION = 1.0
+
     def __init__(self, samples: Sequence[Sample], classes: Sequence[str], plan: Plan, seed: int = 0) -> None:
         self._samples, self._classes, self._plan = samples, list(classes), plan
         self._random = np.random.default_rng(seed)
@@ -71,7 +74,7 @@ class Batches:
         return Picture(resize(pixels, *size), sample.boxes * np.tile(size / sample.size, 2), class_ids)
 
     def _crop(self, is_wide: bool, may_be_mosaic: bool) -> Picture:
-        side, distortion = (2 * self._plan.crop_px, 0.25) if is_wide else (self._plan.crop_px, 1)
+        side, distortion = (2 * self._plan.crop_px, 0.25) if is_wide else (self._plan.crop_px, self.DISTORTION)
         windows = [(0, 0, side, side)]
         if may_be_mosaic and self._random.random() < MOSAIC_SHARE:
             x, y = self._random.integers(side // 4, 3 * side // 4, 2).tolist()
@@ -99,7 +102,7 @@ class Batches:
         factor, shift = np.where(is_mirrored, -factor, factor), np.where(is_mirrored, size - shift, shift)
         # OpenCV counts from pixel centres, and boxes count from edges.
         matrix = np.column_stack([np.diag(factor), shift + (factor - 1) / 2])
-        pixels = cv2.warpAffine(picture.pixels, matrix, size.tolist(), borderValue=(114, 114, 114))
+        pixels = cv2.warpAffine(picture.pixels, matrix, size.tolist(), borderMode=self.BORDER, borderValue=(114,) * 3)
         whole = np.sort(picture.boxes.reshape(-1, 2, 2) * factor + shift, axis=1).reshape(-1, 4)
         visible = clip_boxes(whole, (0, 0, *size))
         is_kept = (areas(visible) >= np.minimum(LEAST_VISIBLE * areas(whole), 32**2)) & (areas(visible) > 0)

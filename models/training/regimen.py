@@ -52,7 +52,7 @@ _LEAN = Regimen(batch_size=8, rate=1e-3, bfloat16=True)
 _STEEL = replace(_LEAN, rate=1.5e-3, shares={"stages.0.[01].*": 0, "stages.[01].*": 0.5})
 LEAN = {
     "swift": Regimen(),
-    "anomaly": Regimen(batch_size=32, rate=3e-3),
+    "anomaly": Regimen(batch_size=16, rate=4e-3, bfloat16=True),
     "bearing-rcnn": replace(_LEAN, shares={"*.offsets.*": 0.05, "backbone.stages.0.*": 0, "backbone.stages.*": 0.5}),
     "valve-rcnn": replace(_LEAN, shares={"backbone.early.*": 0, "backbone.conv?.*": 0.1}),
     "tire-rcnn": replace(_LEAN, rate=6e-4),

@@ -4,17 +4,13 @@ import json
 import cv2
 import numpy as np
 import pytest
-import timm
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.torch import save_file
 
 from models.bundle import REPORT, Bundle
 from models.datasets.reading import read_dataset
 from models.errors import DatasetError
 from models.images import encode_image, read_image
-from models.networks.backbones import MOBILENET
 from models.training.anomaly.batches import marked_cells
 from models.training.anomaly.painting import KINDS, paint
 from models.training.splits import split_good_parts
@@ -65,10 +61,7 @@ def trained(tmp_path_factory):
         for seed in seeds:
             content = png(seed=seed) if name.endswith("good") else encode_image(blotted(seed))
             (folder / "data" / name / f"{seed}.png").write_bytes(content)
-    torch.manual_seed(0)
-    save_file(timm.create_model(MOBILENET).state_dict(), folder / f"{MOBILENET}.safetensors")
-    options = ["--arch=anomaly", "--steps=150", "--backbones", folder]
-    result = flawline("train", folder / "data", "--out", folder / "bundle", *options)
+    result = flawline("train", folder / "data", "--out", folder / "bundle", "--arch=anomaly", "--steps=300")
     assert result.returncode == 0, result.stderr
     return folder
 

@@ -11,17 +11,25 @@ from models.networks.anomaly import Marks
 from models.training.anomaly.painting import KINDS, Mask, paint
 from models.training.batches import Batches, Picture
 
-PAINTED_SHARE = 0.7
+PAINTED_SHARE = 0.45
+"""Of the crops, for each kind of defect."""
 AT_EDGE_SHARE = 0.15
 
 
 class PaintedBatches(Batches):
+    BORDER = cv2.BORDER_REPLICATE
+    """Next to grey, a part's dark edge would pass for a good crack."""
+    DISTORTION = 0.3
+    """What is zoomed far no longer looks like the product."""
+
     def draw(self, count: int, done: float) -> tuple[torch.Tensor, Marks]:  # type: ignore[override]
-        crops, random = super().draw(count, done)[0].numpy(), self._random
-        images, cells = crops.copy(), np.zeros((len(crops), *np.array(crops.shape[1:3]) // CELL_PX), np.int8)
-        for row in np.flatnonzero(random.random(len(crops)) < PAINTED_SHARE):
-            images[row], mask = paint(crops[row], crops[row - 1], int(random.integers(len(KINDS))), random)
-            cells[row] = marked_cells(mask)
+        crops, random = super().draw(count, done=0)[0].numpy(), self._random
+        images, cells = crops.copy(), np.zeros((len(crops), len(KINDS), *[crops.shape[1] // CELL_PX] * 2), np.int8)
+        for row, kind in np.argwhere(random.random(cells.shape[:2]) < PAINTED_SHARE)[::-1]:  # The small ones on top.
+            images[row], mask = paint(images[row], crops[row - 1], kind, random)
+            marked = marked_cells(mask)
+            cells[row][(cells[row] == 0) & (marked != 0)] = -1
+            cells[row, kind, marked == 1] = 1
         return torch.from_numpy(images), Marks(torch.from_numpy(cells))
 
     def _corner(self, picture: Picture, factor: Floats, size: Integers) -> Floats:

@@ -5,19 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
+from pydantic import JsonValue
+from torch import nn
 
 from models.datasets.dataset import Sample
 from models.detections import Detections
 from models.export.packing import Packer, Packing
 from models.images import Pixels
 from models.metrics import auroc, best_scores
+from models.networks.anomaly import AnomalyNetwork
 from models.preprocessing import Preprocessing, resize
 from models.training.anomaly.painting import KINDS, paint
 from models.training.splits import Splits
 
 OVERKILL_SHARE = 0.02
-LEAST_THRESHOLD = 0.2
-"""Below it, the network itself is sure of a good surface, however much better the tuning parts looked."""
+LEAST_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,12 @@ class AnomalyPacker(Packer):
             for seed, good in enumerate(splits.tuning * 2)
         ]
         super().__init__(folder, preprocessing, classes, splits._replace(tuning=splits.tuning + painted), packing)
+
+    def pack(self, network: nn.Module, name: str, arch: str, training: dict[str, JsonValue]) -> None:
+        assert isinstance(network, AnomalyNetwork)
+        good = (self._read(sample) for sample in self._splits.tuning if not sample.defective)
+        network.standardise(torch.tensor(np.array(self._preprocessing.cut(pixels)[1])) for pixels in good)
+        super().pack(network, name, arch, training)
 
     def figures(self, samples: Sequence[Sample], found: Sequence[Detections]) -> dict[str, float]:
         scores, is_painted = best_scores(found), np.array([sample.defective for sample in samples])

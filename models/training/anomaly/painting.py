@@ -12,7 +12,7 @@ Mask = NDArray[np.bool_]
 Outline = NDArray[np.complexfloating]
 """Points as x + iy, in pixels from the defect's place, so that multiplying turns them."""
 
-LEAST_CHANGE = 0.03
+LEAST_CHANGE = 0.015
 """Of the local brightness, for a large defect. A small one needs more to be seen."""
 TRIES = 5
 
@@ -125,5 +125,5 @@ KINDS = (
     (_spot, (_darker, _darker, _brighter)),
     (_line, (_darker, _darker, _brighter)),
     (_patch, (_darker, _brighter, _foreign, _turned)),
-    (_seam, (_foreign, _shifted)),
+    (_seam, (_foreign, _shifted, _shifted)),
 )
