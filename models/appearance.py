@@ -88,7 +88,8 @@ class Product(BaseModel, frozen=True, extra="forbid"):
         # The limit comes from images that the Gaussian has not seen, as the line's will be.
         fold = np.arange(len(embeddings)) % folds
         unseen = [cls._fit(embeddings[fold != one]).distances(embeddings[fold == one]) for one in np.unique(fold)]
-        margin = 1 + 5 / len(embeddings) ** 0.5  # Few images say little about the rare ones.
+        # A new lot differs more than these do from each other, and few images say little about the rare ones.
+        margin = 1.1 + 5 / len(embeddings) ** 0.5
         limit = margin * float(np.quantile(np.concatenate(unseen), 0.995))
         return cls._fit(embeddings).model_copy(update={"most_distance": limit})
 

@@ -1,11 +1,13 @@
-"""What release 0.1 stored, which every later one must open whole. The files in that folder are never changed.
+"""What each release stored, which every later one must open whole. The files in those folders are never changed.
 
-Its station, at database revision 0002 and bundle format 1, judged drawn rings and was killed with a part under way."""
+Each station judged drawn rings, and was killed with a part under way. Bundles have format 1. Release 0.1's database has
+revision 0002. That of 0.2 has 0003, a review and an edited recipe, and its bundle is a calibrated anomaly model."""
 
 import json
 import shutil
 import sqlite3
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,16 +15,20 @@ from models.bundle import MANIFEST, Bundle
 from tests.pictures import png
 from tests.running import Running, flawline
 
-RELEASE = Path(__file__).with_name("release-0.1")
-TOLD = json.loads((RELEASE / "told.json").read_bytes())
-VERDICTS = TOLD["answers"]["inspections"]["items"]
+STORED = Path(__file__).parent
+
+
+@pytest.fixture(scope="module", params=sorted(STORED.glob("release-*")), ids=lambda folder: folder.name)
+def release(request):
+    told = json.loads((request.param / "told.json").read_bytes())
+    return SimpleNamespace(folder=request.param, verdicts=told["answers"]["inspections"]["items"], **told)
 
 
 @pytest.fixture(scope="module")
-def station(tmp_path_factory):
-    folder = shutil.copytree(RELEASE, tmp_path_factory.mktemp("stored") / "release")
+def station(release, tmp_path_factory):
+    folder = shutil.copytree(STORED, tmp_path_factory.mktemp("copy") / "stored") / release.folder.name
     with Running(folder, "serve", folder / "station.toml") as station:
-        station.http.headers["Authorization"] = f"Bearer {TOLD['token']}"
+        station.http.headers["Authorization"] = f"Bearer {release.token}"
         station.wait_ready()
         yield station
 
@@ -36,36 +42,40 @@ def holds(now, then):
     return then is None or now == then
 
 
-@pytest.mark.parametrize("call", TOLD["answers"])
-def test_each_answer_of_that_time_still_holds(station, call):
-    assert holds(station.http.get(f"/api/v1/{call}").json(), TOLD["answers"][call])
+def test_each_answer_of_that_time_still_holds(station, release):
+    for call, answer in release.answers.items():
+        assert holds(station.http.get(f"/api/v1/{call}").json(), answer), call
 
 
-def test_verdicts_and_images_are_unchanged(station):
-    for verdict in VERDICTS:
+def test_verdicts_and_images_are_unchanged(station, release):
+    for verdict in release.verdicts:
         assert station.http.get(f"/api/v1/inspections/{verdict['id']}").json() == verdict
         for view in filter(lambda view: view["image"], verdict["views"]):
             image = station.http.get(f"/api/v1/inspections/{verdict['id']}/images/{view['name']}")
-            assert image.content == (RELEASE / "data" / view["image"]).read_bytes()
+            assert image.content == (release.folder / "data" / view["image"]).read_bytes()
 
 
-def test_the_station_goes_on_where_it_stopped(station):
+def test_the_station_goes_on_where_it_stopped(station, release):
     assert station.history(part_id="interrupted")[0]["verdict"] == "error"
-    fed = station.http.get("/api/v1/feed", params={"cursor": TOLD["cursor_after_4"]}).json()["items"]
-    assert fed[: len(VERDICTS) - 4] == VERDICTS[::-1][4:]
+    fed = station.http.get("/api/v1/feed", params={"cursor": release.cursor_after_4}).json()["items"]
+    assert fed[: len(release.verdicts) - 4] == release.verdicts[::-1][4:]
     told = station.upload(png("dent")).json()
-    assert (told["verdict"], told["recipe"], told["model"]) == ("reject", VERDICTS[0]["recipe"], VERDICTS[0]["model"])
+    assert (told["verdict"], told["recipe"], told["model"]) == (
+        "reject",
+        release.verdicts[0]["recipe"],
+        release.verdicts[0]["model"],
+    )
 
 
-def test_the_bundle_keeps_its_version_and_its_weights():
+def test_the_bundle_keeps_its_version_and_its_weights(release):
     from models.export.torch_engine import load_network
 
-    bundle = Bundle.open(RELEASE / "bundle")
-    assert bundle.version == VERDICTS[0]["model"] and list(load_network(bundle).parameters())
+    bundle = Bundle.open(release.folder / "bundle")
+    assert bundle.version in release.verdicts[0]["model"].split("+") and list(load_network(bundle).parameters())
 
 
 def test_a_newer_database_or_bundle_is_refused_and_left_alone(tmp_path):
-    folder = shutil.copytree(RELEASE, tmp_path / "release")
+    folder = shutil.copytree(STORED / "release-0.1", tmp_path / "release")
     database = sqlite3.connect(path := folder / "data" / "flawline.db", isolation_level=None)
     database.execute("UPDATE alembic_version SET version_num = '9999'")
     database.close()
