@@ -33,6 +33,7 @@ async def _measure(station, bodies, work):
             while not switching.done():
                 replies += (await closed_loop(url, bodies, 2, 0.5))[0]
             version = await switching
+            await asyncio.sleep(1)  # For the outgoing workers to end.
             rows.append({"changeovers": done + STRETCH} | _figures(replies) | {"MB": memory_mb(station.pid)})
         print_table(rows)
         rows = []

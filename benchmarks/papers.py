@@ -22,7 +22,8 @@ def _bundle(setting, arch, *without):
     """Trained, unless it is in the work folder already."""
     folder = setting.work / "-without-".join([arch, *without])
     if not folder.exists():
-        options = [f"--arch={arch}", f"--minutes={setting.minutes}", f"--input-px={INPUT_PX}"]
+        options = [f"--arch={arch}", f"--minutes={setting.minutes}"]
+        options += [] if arch == "swift" else [f"--input-px={INPUT_PX}"]
         options += [f"--without={switch}" for switch in without]
         subprocess.run([FLAWLINE, "train", setting.data / "neu-det", "--out", folder, *options], check=True)
     return Bundle.open(folder)

@@ -20,7 +20,7 @@ from models.training.loop import fit
 from models.training.plan import make_plan
 from models.training.regimen import regimen_for
 
-IMAGES, INPUT_PX, STEPS = 20, 128, 120
+IMAGES, INPUT_PX = 20, 128
 
 
 class Unchanged:
@@ -38,7 +38,8 @@ class Unchanged:
         return self.images[rows], Targets(*(column[rows] for column in self.targets))
 
 
-def fit_few(dataset, arch, steps=STEPS):
+def fit_few(dataset, arch):
+    steps = 600 if arch == "tire-rcnn" else 120  # Both of its stages learn from scratch.
     torch.manual_seed(0)
     learning, classes = dataset.split("train"), dataset.classes
     samples, blueprint = learning[:: len(learning) // IMAGES], Blueprint(arch=arch, input_px=INPUT_PX, crop_px=INPUT_PX)

@@ -1,6 +1,5 @@
 """The operator's screen in Chromium, on a line of 200 parts a second"""
 
-import sys
 import tempfile
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from tests.pictures import png
 from tests.running import configured
 
 PARTS_PER_S = 200
-ROUNDS = 5
+ROUNDS, SECONDS = 5, 15
 
 WATCH = """(seconds) => new Promise((resolve) => {
     const gaps = [];
@@ -29,14 +28,14 @@ WATCH = """(seconds) => new Promise((resolve) => {
 })"""
 
 
-def run(_=None, seconds=60):
+def run(_):
     with tempfile.TemporaryDirectory() as scratch, _line(Path(scratch)) as station, chromium() as browser:
         page = browser.new_page(viewport={"width": 1920, "height": 1080})
         page.goto(station.url)
         page.locator(".card").first.wait_for()
         devtools = page.context.new_cdp_session(page)
         devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
-        print_table([_watch(station, page, devtools, seconds) for _ in range(ROUNDS)])
+        print_table([_watch(station, page, devtools, SECONDS) for _ in range(ROUNDS)])
 
 
 def _line(folder):
@@ -78,7 +77,3 @@ def _metrics(devtools):
 def _browser_mb():
     processes = (child for child in psutil.Process().children(recursive=True) if "chrom" in child.name())
     return round(sum(process.memory_full_info().pss for process in processes) / 2**20)
-
-
-if __name__ == "__main__":
-    run(seconds=float(sys.argv[1]))

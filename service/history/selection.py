@@ -72,7 +72,9 @@ class Selection:
         return select(everything).where(~everything.c.challenge).subquery()
 
     def _equal(self, table: Table, names: tuple[str, ...]) -> Conditions:
-        return [table.c[name] == self.given[name] for name in names if name in self.given and name in table.c]
+        given = {table.c[name]: self.given[name] for name in names if name in self.given and name in table.c}
+        # A part id's index is the best there is, and no other may take its place.
+        return [(unindexed(column) if "part_id" in self.given else column) == value for column, value in given.items()]
 
     def _in_shift(self, slot: ColumnElement[int]) -> Conditions:
         if "shift" not in self.given:
