@@ -86,8 +86,7 @@ async def open_archive(history: History, restarts: Counter, readers: int = 1) ->
 
 def _answer_all(url: URL, calendar: Calendar, name: str, station: Connection) -> None:
     history = History(connect(url), calendar, name)
-    # Unlike a process that is merely nice, an idle one gives its core up the moment that a part needs it.
-    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    os.nice(19)
     station.send(None)
     while True:
         query, arguments = station.recv()
