@@ -10,6 +10,7 @@ import time
 import urllib.request
 from collections import Counter
 from pathlib import Path
+from urllib.parse import quote
 
 from benchmarks.setting import print_table
 from service.bench.load import serving
@@ -22,7 +23,7 @@ def run(setting):
     os.environ.pop("PYTHONPATH", None)
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         call(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", REPOSITORY)
-        (wheel,), url = Path(scratch).glob("*.whl"), f"git+{REPOSITORY.as_uri()}"
+        (wheel,), url = Path(scratch).glob("*.whl"), f"git+file://localhost{quote(str(REPOSITORY))}"
         call(sys.executable, "-m", "venv", "env")
         rows = [install("wheel", wheel) | {"verdicts": verdicts("demo")}]
         assert not list(Path("env").glob("lib/*/site-packages/torch"))
