@@ -31,7 +31,7 @@ class Progress(NamedTuple):
     def after(self, loss: float, seconds: float, done: float) -> Self:
         steps, done = self.steps + 1, min(1, done)
         smoothed = self.loss + (loss - self.loss) / min(steps, 50)
-        is_due = int(done * CURVE_POINTS) > int(self.done * CURVE_POINTS)
+        is_due = not self.losses or int(done * CURVE_POINTS) > int(self.done * CURVE_POINTS)
         losses = (*self.losses, (steps, round(smoothed, 4))) if is_due else self.losses
         # A training that was resumed with more time has points to spare.
         return type(self)(done, steps, smoothed, seconds, losses[::2] if len(losses) > CURVE_POINTS else losses)
