@@ -57,7 +57,7 @@ class AnomalyNetwork(Network):
         peaks = torch.stack([self._logits(self._features(tiles)).amax(dim=(0, 2, 3)) for tiles in good_frames])
         spread = (peaks.var(dim=0, correction=0) + LEAST_SPREAD**2).sqrt()
         weight, bias = self.head[-1].parameters()
-        weight /= spread[:, None, None, None]
+        weight.div_(spread[:, None, None, None])
         bias.copy_((bias - peaks.mean(dim=0)) / spread - SIGMAS)
 
     def class_layers(self) -> dict[nn.Module, int]:
