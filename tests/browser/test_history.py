@@ -98,7 +98,8 @@ def test_charts_show_the_record_and_lead_to_its_parts(page):
     pareto = page.locator("[data-chart=pareto] canvas")
     assert pareto.evaluate("canvas => Chart.getChart(canvas).data.datasets[1].data") == [6]
     pareto.click()
-    expect(page.get_by_label("Class", exact=True)).to_have_value("dent")
+    expect(page.locator("canvas")).to_have_count(0)  # The charts have a choice of class too.
+    expect(page.get_by_label("Class")).to_have_value("dent")
     expect(part_ids(page)).to_have_count(6)
 
 
