@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import itertools
 import json
 import sys
@@ -15,15 +16,19 @@ from benchmarks.setting import PEER_INPUT_PX, memory_mb, print_table
 from service.bench.load import Client, closed_loop, scratch_station, serving
 from service.bench.report import spread
 from service.changeover.comparison import OF_THE_PICTURES
+from service.descriptors import make_room
 
 SECONDS = 6
 ROUNDS, TURN_S = 3, 1.5
 CLIENTS = 16
 OVERLOAD_DEADLINE_MS = 250
 WATCHERS = 20
+MOST_DRIFT, MOST_TRIES = 0.15, 5
 
 
 def run(setting):
+    make_room()
+    gc.freeze()  # Neither pause of this process may count against a server.
     for name, side_px in PEER_INPUT_PX.items():
         bodies, serve = setting.bodies(name), ["serve", "--model", setting.bundle(name).folder]
         with scratch_station(serve, setting.work) as station:
@@ -34,9 +39,9 @@ def run(setting):
                     title = f"{name}: {network} (ONNX) behind FastAPI, {workers} process"
                     print_table(_side_by_side({title: peer, "Flawline": station}, bodies))
             with serving([sys.executable, "-m", "benchmarks.watchers", station.url, str(WATCHERS)]):
-                print_table([_under_watch(station, bodies) for _ in range(ROUNDS)])
+                print_table([_at_share(0.7, station, bodies, _watched) for _ in range(ROUNDS)])
         with scratch_station([*serve, "--deadline-ms", OVERLOAD_DEADLINE_MS], setting.work) as station:
-            print_table([_overloaded(station, bodies) for _ in range(ROUNDS)])
+            print_table([_at_share(3, station, bodies, _overloaded) for _ in range(ROUNDS)])
 
 
 def _url(server):
@@ -97,23 +102,28 @@ async def open_loop(url, bodies, parts_per_s):
     return replies
 
 
-def _under_watch(station, bodies):
-    parts_per_s = 0.7 * _capacity(station, bodies)
-    figures = _ms(uvloop.run(open_loop(_url(station), bodies, parts_per_s)))
-    return {"70% load, watched: parts a second": parts_per_s} | figures | {"p99 / p50": figures["p99"] / figures["p50"]}
-
-
-def _overloaded(station, bodies):
-    capacity, started = _capacity(station, bodies), time.monotonic()
-    replies = uvloop.run(open_loop(_url(station), bodies, 3 * capacity))
-    seconds = time.monotonic() - started
-    useful = _inspected(replies) / seconds
+def _at_share(share, station, bodies, describe):
+    """A run after which the capacity is another says little about that share, and is repeated."""
+    for _ in range(MOST_TRIES):
+        capacity, started = _capacity(station, bodies), time.monotonic()
+        replies = uvloop.run(open_loop(_url(station), bodies, share * capacity))
+        useful_share = _inspected(replies) / (time.monotonic() - started) / capacity
+        if abs(drift := _capacity(station, bodies) / capacity - 1) < MOST_DRIFT:
+            break
     return {
-        "3x load: answered a second": len(replies) / seconds,
-        "unanswered": round(SECONDS * 3 * capacity) - len(replies),
-        "inspected a second": useful,
-        "of the peak": useful / capacity,
-        "slowest answer, ms": _ms(replies)["max"],
-        "answers past the deadline": sum(1000 * reply.seconds > OVERLOAD_DEADLINE_MS for reply in replies),
+        f"{share:.0%} load, of a capacity of": capacity,
+        "its change": drift,
+        "unanswered": round(SECONDS * share * capacity) - len(replies),
+        "inspected, of the capacity": useful_share,
         "MB": memory_mb(station.pid),
-    }
+    } | describe(replies)
+
+
+def _watched(replies):
+    figures = _ms(replies)
+    return figures | {"p99 / p50": figures["p99"] / figures["p50"]}
+
+
+def _overloaded(replies):
+    late = sum(1000 * reply.seconds > OVERLOAD_DEADLINE_MS for reply in replies)
+    return {"answers": len(replies), "past the deadline": late, "slowest, ms": _ms(replies)["max"]}

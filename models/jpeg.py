@@ -7,6 +7,8 @@ import simplejpeg
 from numpy.typing import NDArray
 
 DAMAGE = ("premature", "bad huffman", "instead of rst")
+_START_OF_SCAN, _EXIF_OR_XMP = b"\xff\xda", b"\xff\xe1"
+_PLAIN_SEGMENTS = {bytes([0xFF, code]) for code in range(0xC0, 0xFF)} - {_START_OF_SCAN, _EXIF_OR_XMP}
 
 
 class Header(NamedTuple):
@@ -46,4 +48,8 @@ def _header(content: bytes, max_pixels: int) -> Header | None:
 
 
 def may_be_turned(content: bytes) -> bool:
-    return b"Exif\0" in content or b"tiff:Orientation" in content
+    """Unless the pixels begin with no EXIF or XMP segment before them."""
+    at = 2
+    while (marker := content[at : at + 2]) in _PLAIN_SEGMENTS:
+        at += 2 + int.from_bytes(content[at + 2 : at + 4])
+    return marker != _START_OF_SCAN

@@ -75,6 +75,8 @@ PAPER = {
 
 def regimen_for(blueprint: Blueprint, crop_px: int) -> Regimen:
     regimen = (LEAN if blueprint.preset == "lean" else PAPER)[blueprint.arch]
+    if blueprint.size == "large":
+        regimen = replace(regimen, bfloat16=True)  # MobileNet's depthwise convolutions gain nothing from it.
     if regimen.stairs and "head-norm" in blueprint.without:
         return replace(regimen, rate=0.001)
     # In bfloat16, a CPU's convolution over a single cell gets garbage as its weights' gradient.

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import resource
 import signal
 import socket
 import sys
@@ -17,6 +16,7 @@ from service.api.live import BurstProtocol
 from service.api.protocol import OneWriteProtocol
 from service.config.station import StationConfig
 from service.config.values import Served
+from service.descriptors import make_room
 from service.errors import StationError
 from service.links.opening import plc_links
 from service.mes.outbox import deliveries
@@ -32,9 +32,7 @@ ACCEPTS_PER_TURN = 32
 def serve(config: StationConfig) -> None:
     # The recorder's thread needs the interpreter between each two statements, and would wait 5 ms for it each time.
     sys.setswitchinterval(0.0005)
-    # Under overload each waiting part holds a connection, and the usual limit of 1,024 would turn parts away unheard.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
+    make_room()
     with bound(config) as listener:
         uvloop.run(_serve(config, listener))
 
@@ -85,6 +83,7 @@ async def serve_app(
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, server.handle_exit)
     gc.freeze()  # Otherwise each full collection walks all modules' objects, and some part waits for that.
+    gc.set_threshold(20_000)  # The usual 700 are reached by a few parts under way, which are no garbage.
     listener.listen()
     print(
         f"Flawline is at http{'s' if config.certificate else ''}://{config.host}:{listener.getsockname()[1]}",

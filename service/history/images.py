@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import queue
 import shutil
 import threading
@@ -120,7 +121,11 @@ class ImageStore:
 
 def _write_whole(path: Path, file: bytes) -> None:
     try:
-        path.write_bytes(file)
+        with path.open("wb") as stream:
+            stream.write(file)
+            stream.flush()
+            # This starts the writing. Linux would save up half a minute's files, and then hold a core for 100 ms.
+            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     except OSError:
         path.unlink(missing_ok=True)
         raise

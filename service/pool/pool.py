@@ -74,11 +74,11 @@ class Pool:
     def submit(self, task: Task) -> None:
         """Calls `on_result` exactly once, and holds the picture for as long as a worker may read it."""
         task.picture.hold()
-        if self.queue.is_full:
-            self._shed(task, "the inference queue is full")
-        else:
+        if self.queue.admits(len(self.workers), task.submitted):
             self.queue.add(task)
             self.dispatch()
+        else:
+            self._shed(task, "the inference queue is full")
 
     def dispatch(self) -> None:
         idle = [worker for worker in self.workers if worker.is_idle]

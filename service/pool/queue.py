@@ -14,10 +14,12 @@ from service.verdict import Cause, Judgement
 MOST_WAITING_PIXELS = 10**9
 CAUTION = 1.5
 """How much longer than usual a batch may take without missing a deadline."""
-MOST_BATCH = 16
-LEAST_ROOM = 2 * MOST_BATCH
-LONGEST_BATCH_S = 0.01
+MOST_BATCH = 64
+USUAL_BATCH_S = 0.01
 """Beyond this a batch saves next to nothing, and its first view only waits."""
+LEAST_ROOM = 16
+WAITING_SHARE = 1 / 4
+"""Of a view's time. A queue that stands longer serves no more parts, and brings each close to its deadline."""
 
 
 @dataclass(slots=True)
@@ -40,14 +42,24 @@ class TaskQueue:
     def __init__(self, most_waiting: int) -> None:
         self._tasks: deque[Task] = deque()
         self._most_waiting, self._pixels, self._s_per_pixel = most_waiting, 0, 0.0
-        self._room = most_waiting
+        self._rush_ends = -math.inf
 
     def __len__(self) -> int:
         return len(self._tasks)
 
-    @property
-    def is_full(self) -> bool:
-        return len(self._tasks) >= self._room or self._pixels > MOST_WAITING_PIXELS
+    def admits(self, workers: int, now: float) -> bool:
+        """A sudden crowd gets in. A lasting surplus hears at once that it is one, which costs far less than later."""
+        if len(self) >= self._most_waiting or self._pixels > MOST_WAITING_PIXELS:
+            return False
+        if len(self) < LEAST_ROOM:
+            return True
+        oldest = self._tasks[0]
+        allowed_s = oldest.cutoff - oldest.submitted
+        is_long = self._s_per_pixel * self._pixels / workers > WAITING_SHARE * allowed_s
+        if is_long and (now < self._rush_ends or now - oldest.submitted > WAITING_SHARE * allowed_s):
+            self._rush_ends = now + allowed_s
+            return False
+        return True
 
     def add(self, task: Task) -> None:
         self._tasks.append(task)
@@ -56,15 +68,11 @@ class TaskQueue:
     def pop(self) -> Task:
         task = self._tasks.popleft()
         self._pixels -= task.pixels
-        if not self._tasks:
-            self._room = self._most_waiting
         return task
 
     def pop_hopeless(self, now: float) -> Task | None:
         """With others waiting, a worker's time is better spent on one that can still make it."""
         if self._tasks and not self._fits(self._tasks[0].pixels * (len(self) > 1), self._tasks[0].cutoff, now):
-            # The queue has proved too long. Until it is empty, the surplus hears so at once, which costs far less.
-            self._room = min(self._room, max(len(self) - 1, LEAST_ROOM))
             return self.pop()
         return None
 
@@ -72,9 +80,11 @@ class TaskQueue:
         """The oldest, and as many behind it as share its bundles and put no deadline at risk. It waits for none."""
         batch = [self.pop()]
         pixels, cutoff = batch[0].pixels, batch[0].cutoff
+        # In a rush the station is slow to hand out work, and with short batches the workers would stand idle.
+        longest_s = max(USUAL_BATCH_S, (now - batch[0].submitted) * 2 / 3)
         while len(batch) < most and self._tasks and self._tasks[0].view.folders == batch[0].view.folders:
             pixels, cutoff = pixels + self._tasks[0].pixels, min(cutoff, self._tasks[0].cutoff)
-            if not self._fits(pixels, min(cutoff, now + LONGEST_BATCH_S), now):
+            if not self._fits(pixels, min(cutoff, now + longest_s), now):
                 break
             batch.append(self.pop())
         return batch

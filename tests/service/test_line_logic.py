@@ -51,8 +51,35 @@ def test_a_batch_takes_all_that_is_waiting_and_a_hopeless_task_makes_way():
     queue.note_speed(pixels=1, seconds=0.0005)
     for cutoff in (0.0005, 99, 99, 99):
         queue.add(Task(BUNDLES[0], SimpleNamespace(size=(1, 1)), cutoff, print))
-    assert queue.is_full and queue.pop_hopeless(now=0).cutoff == 0.0005
+    assert not queue.admits(workers=1, now=0) and queue.pop_hopeless(now=0).cutoff == 0.0005
     assert queue.pop_hopeless(now=0) is None and len(queue.pop_batch(8, now=0)) == 3
+
+
+def play(arrivals, allowed_s=0.3, task_s=0.001):
+    """One worker and a clock. Gives how long each view that got in took."""
+    queue, arrivals, taken_s, batch, free_at = TaskQueue(1000), list(arrivals), [], [], 0
+    queue.note_speed(pixels=1, seconds=task_s)
+    for now in (tick * task_s for tick in range(4000)):
+        while arrivals and arrivals[0] <= now:
+            arrivals.pop(0)
+            if queue.admits(1, now):
+                queue.add(Task(BUNDLES[0], SimpleNamespace(size=(1, 1)), now + allowed_s, print, now))
+        if queue and now >= free_at - 1e-9:
+            assert queue.pop_hopeless(now) is None
+            batch = queue.pop_batch(64, now)
+            free_at = now + task_s * len(batch)
+            taken_s += [free_at - task.submitted for task in batch]
+    return taken_s
+
+
+def test_a_sudden_crowd_that_can_be_served_in_time_gets_in_whole():
+    taken_s = play([0] * 280)
+    assert len(taken_s) == 280 and max(taken_s) < 0.3
+
+
+def test_a_lasting_surplus_keeps_the_worker_busy_and_the_queue_well_short_of_the_deadline():
+    taken_s = play(number / 3000 for number in range(9000))
+    assert len(taken_s) >= 3000 and max(taken_s) < 0.3 and max(taken_s[1000:]) < 0.24
 
 
 def test_a_screen_that_stops_reading_is_dropped():
