@@ -1,13 +1,12 @@
 """The anomaly model on magnetic tiles, and its speed beside anomalib's PatchCore: one core, one image at a time"""
 
-import statistics
-import time
+import itertools
 
 import cv2
 import torch
 from anomalib.models import Patchcore
 
-from benchmarks.setting import print_table
+from benchmarks.setting import median_ms, print_table
 from models.engines.choice import Wish, load_detector
 from models.images import to_channels
 from service.inspector import Subject, inspect
@@ -32,19 +31,9 @@ def run(setting):
         f"anomaly, {engine}, with the line's checks and rules": lambda one: inspect([Subject(one, view)], detector),
         f"PatchCore, ResNet-18, {PEER_PX} px": _patchcore(len(setting.dataset(SET).split("train"))),
     }
-    times = {name: [] for name in calls}
-    for sample in samples[:: len(samples) // TIMED_IMAGES]:
-        pixels = sample.read()
-        for name, call in calls.items():
-            started = time.perf_counter()
-            call(pixels)
-            times[name].append(1000 * (time.perf_counter() - started))
-    print_table(
-        [
-            {"model": name, "median ms": statistics.median(ms), "mean ms": statistics.mean(ms)}
-            for name, ms in times.items()
-        ]
-    )
+    frames = [sample.read() for sample in samples[:: len(samples) // TIMED_IMAGES]]
+    turns = {name: map(call, itertools.cycle(frames)).__next__ for name, call in calls.items()}
+    print_table([{"model": name, "median ms": ms} for name, ms in median_ms(turns).items()])
 
 
 def _patchcore(train_images):

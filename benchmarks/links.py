@@ -6,8 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.setting import print_table
+from service.bench.load import free_port
 from tests import plant
-from tests.running import configured, flawline, free_port
+from tests.running import configured, flawline
 
 PARTS = 10_000
 OUTAGE_S = 60

@@ -1,18 +1,14 @@
 """The model alone: one core, batch 1, median ms"""
 
 import functools
-import statistics
-import time
 
 import numpy as np
 import onnxruntime
 import openvino
 
 from benchmarks import yolo
-from benchmarks.setting import PEER_INPUT_PX, print_table
+from benchmarks.setting import PEER_INPUT_PX, median_ms, print_table
 from models.engines.choice import Wish, load_detector
-
-ROUNDS, CALLS = 10, 10
 
 
 def run(setting):
@@ -24,7 +20,7 @@ def run(setting):
         calls = {ours: functools.partial(detector.engine, np.stack([tile]))}
         for network in yolo.NAMES:
             calls |= _peer_calls(setting.work, network, side_px)
-        times = _median_ms(calls)
+        times = median_ms(calls)
         print_table([{name: key, "ms": ms, "times swift's": ms / times[ours]} for key, ms in times.items()])
 
 
@@ -40,16 +36,3 @@ def _peer_calls(work, network, side_px):
         request = openvino.Core().compile_model(graph, "CPU", settings).create_infer_request()
         calls[f"OpenVINO {engine}"] = functools.partial(request.infer, image)
     return {f"{network}, {side_px} px, {engine}": call for engine, call in calls.items()}
-
-
-def _median_ms(calls):
-    """All take turns, so that a slow spell of the machine meets each."""
-    times = {key: [] for key in calls}
-    for _ in range(ROUNDS):
-        for key, call in calls.items():
-            call()
-            for _ in range(CALLS):
-                started = time.perf_counter()
-                call()
-                times[key].append(1000 * (time.perf_counter() - started))
-    return {key: statistics.median(own) for key, own in times.items()}

@@ -1,32 +1,25 @@
 """The papers' detectors on NEU-DET, and the steel paper's without its hourglass. Times are of one core, batch 1"""
 
 import statistics
-import subprocess
 
-from benchmarks.setting import FLAWLINE, print_table
+from benchmarks.setting import print_table
 from models.architectures import PAPERS
-from models.bundle import Bundle
 from models.engines.choice import Wish, load_detector
 
 INPUT_PX = 128
 TIMED_IMAGES = 40
-RUNS = [*((arch,) for arch in ("swift", *PAPERS)), ("steel-hourglass18", "hourglass")]
+RUNS = [*((arch,) for arch in PAPERS), ("steel-hourglass18", "hourglass")]
 
 
 def run(setting):
     frames = [sample.read() for sample in setting.samples("neu-det")[:TIMED_IMAGES]]
-    print_table([_row(_bundle(setting, *run), frames) for run in RUNS])
+    bundles = [setting.bundle("neu-det"), *(_bundle(setting, *run) for run in RUNS)]
+    print_table([_row(bundle, frames) for bundle in bundles])
 
 
 def _bundle(setting, arch, *without):
-    """Trained, unless it is in the work folder already."""
-    folder = setting.work / "-without-".join([arch, *without])
-    if not folder.exists():
-        options = [f"--arch={arch}", f"--minutes={setting.minutes}"]
-        options += [] if arch == "swift" else [f"--input-px={INPUT_PX}"]
-        options += [f"--without={switch}" for switch in without]
-        subprocess.run([FLAWLINE, "train", setting.data / "neu-det", "--out", folder, *options], check=True)
-    return Bundle.open(folder)
+    options = [f"--arch={arch}", f"--input-px={INPUT_PX}", *(f"--without={switch}" for switch in without)]
+    return setting.bundle("neu-det", *options, folder="-without-".join([arch, *without]))
 
 
 def _row(bundle, frames):

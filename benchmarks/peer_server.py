@@ -1,13 +1,14 @@
 """Ultralytics behind FastAPI, as plants run it: python -m benchmarks.peer_server GRAPH SIDE WORKERS"""
 
 import os
-import socket
 import sys
 
 import cv2
 import numpy as np
 import uvicorn
 from fastapi import FastAPI, Request
+
+from service.bench.load import free_port
 
 
 def create_app():
@@ -27,9 +28,7 @@ def create_app():
 
 
 if __name__ == "__main__":
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     print(f"http://127.0.0.1:{port}", flush=True)
     os.dup2(2, 1)
     uvicorn.run(f"{__spec__.name}:create_app", factory=True, port=port, workers=int(sys.argv[3]), log_level="error")

@@ -1,8 +1,10 @@
 """What the benchmarks work on, and how they print."""
 
+import statistics
 import subprocess
 import sys
 import time
+import timeit
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,14 +33,24 @@ class Setting:
     def bodies(self, name):
         return [sample.path.read_bytes() for sample in self.samples(name)]
 
-    def bundle(self, name):
-        """Trained with the defaults, unless it is in the work folder already."""
-        if not (self.work / name).exists():
-            option = "--arch=anomaly" if name == "magnetic-tile" else f"--minutes={self.minutes}"
+    def bundle(self, name, *options, folder=None):
+        """Trained on that set, unless it is in the work folder already."""
+        if not (out := self.work / (folder or name)).exists():
+            usual = "--arch=anomaly" if name == "magnetic-tile" else f"--minutes={self.minutes}"
             started = time.monotonic()
-            subprocess.run([FLAWLINE, "train", self.data / name, "--out", self.work / name, option], check=True)
+            subprocess.run([FLAWLINE, "train", self.data / name, "--out", out, usual, *options], check=True)
             print(f"Training took {time.monotonic() - started:.0f} s.\n")
-        return Bundle.open(self.work / name)
+        return Bundle.open(out)
+
+
+def median_ms(calls, rounds=10, calls_a_turn=10):
+    """All take turns, so that a slow spell of the machine meets each."""
+    times = {key: [] for key in calls}
+    for _ in range(rounds):
+        for key, call in calls.items():
+            call()
+            times[key] += timeit.repeat(call, number=1, repeat=calls_a_turn)
+    return {key: 1000 * statistics.median(own) for key, own in times.items()}
 
 
 def memory_mb(pid):

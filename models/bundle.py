@@ -88,7 +88,7 @@ class Bundle:
 
     def verify(self) -> None:
         for name, expected in self.manifest.hashes.items():
-            if not (self.folder / name).is_file() or _hash(self.folder / name) != expected:
+            if not (self.folder / name).is_file() or hash_file(self.folder / name) != expected:
                 raise BundleError(f"{self.folder / name} is missing or has changed; copy the whole bundle again")
 
     @property
@@ -99,10 +99,12 @@ class Bundle:
 
 
 def hash_files(folder: Path) -> dict[str, str]:
-    return {path.relative_to(folder).as_posix(): _hash(path) for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {
+        path.relative_to(folder).as_posix(): hash_file(path) for path in sorted(folder.rglob("*")) if path.is_file()
+    }
 
 
-def _hash(path: Path) -> str:
+def hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, PositiveInt
 
 from models import tiling
 from models.detections import Floats
+from models.heat import CELL_PX
 from models.images import Pixels, read_image, to_channels
 from models.tiling import STRIDE
 
@@ -80,7 +81,7 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
     """Where the graph takes no more images than this at once."""
     fit: Fit | None = None
     """In place of the scale and the tiles."""
-    heat_cell_px: Literal[8] | None = None
+    heat_cell_px: int | None = Field(None, ge=CELL_PX, le=CELL_PX)
     """Where the graph's candidates are the cells of a heat map, row by row: a cell's side."""
     equalises: bool = False
     """Whether each frame's histogram is made flat."""

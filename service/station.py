@@ -3,9 +3,6 @@
 import asyncio
 import contextlib
 import functools
-import itertools
-import math
-import time
 from collections.abc import AsyncIterator
 
 from service.alarms import Alarms
@@ -15,7 +12,7 @@ from service.changeover.shelf import Shelf
 from service.changeover.versions import Versions
 from service.config.recipes import build_recipes
 from service.config.station import PoolSettings, StationConfig
-from service.errors import RefusalError, StationError
+from service.errors import StationError
 from service.feed import Feed
 from service.history.notes import audit_entry
 from service.history.record import Record, open_record
@@ -23,20 +20,19 @@ from service.history.upkeep import Upkeep
 from service.line.assembly import Assembler
 from service.line.cameras import CameraLink
 from service.line.inspection import Inspection
+from service.line.intake import Intake
 from service.line.ledger import Ledger
-from service.line.line import Answer, Line
-from service.line.part import Part
+from service.line.line import Line
 from service.line.proof import Proof
 from service.logs import PartLog
 from service.mes.journal import Journal
 from service.metrics import Metrics, totals
-from service.pictures import Upload
-from service.pool.link import WorkerLink, generous_s
+from service.pool.link import WorkerLink
 from service.pool.pool import Pool
 from service.recipe import Recipe, bundles_of
 from service.state import CameraState, StationState
 from service.tasks import task_group
-from service.verdict import Cause, Verdict
+from service.verdict import Verdict
 
 BACKGROUND_POOL = PoolSettings(workers=1, device="cpu")
 STATE_EVERY_S = 0.5
@@ -60,7 +56,8 @@ class Station:
         self.journal = Journal(record.history, self.ledger)
         self.line = Line(recipe, self._pool, self.ledger, self.proof, self._publish, config.pass_share)
         self.changeover = Changeover(versions, self.line, self._pool)
-        self.assembler = Assembler(self.line, list(recipe.views.values()), config.line, self.deadline_s)
+        self.intake = Intake(config, self.line, self._cameras, self._pool, metrics)
+        self.assembler = Assembler(self.line, list(recipe.views.values()), config.line, self.intake.deadline_s)
         for name, camera in self._cameras.items():
             camera.on_exposure = functools.partial(self.assembler.take, name)
         metrics.queue_depth.set_function(self._pool.queue.__len__)
@@ -85,7 +82,7 @@ class Station:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(STARTING_PATIENCE_S):
                     await asyncio.gather(*(child.supervisor.has_tried.wait() for child in children))
-            watching, pacing = group.create_task(self._watch()), group.create_task(self._pace())
+            watching, pacing = group.create_task(self._watch()), group.create_task(self.intake.pace())
             yield
             pacing.cancel()
             await self.line.drain()
@@ -96,10 +93,6 @@ class Station:
     @property
     def recipe(self) -> Recipe:
         return self.line.recipe
-
-    @property
-    def can_trigger(self) -> bool:
-        return bool(self._cameras) and not self.config.is_hardware_triggered
 
     @property
     def problems(self) -> list[str]:
@@ -116,8 +109,8 @@ class Station:
             recipe_number=self.recipe.number,
             model=self.recipe.model,
             engine=self._pool.warm.engine if self._pool.warm else None,
-            deadline_ms=round(1000 * self.deadline_s(), 3),
-            can_trigger=self.can_trigger,
+            deadline_ms=round(1000 * self.intake.deadline_s(), 3),
+            can_trigger=self.intake.can_trigger,
             needs_token=self.config.needs_token,
             counts=totals(self.metrics.parts),
             defects=totals(self.metrics.defects),
@@ -127,54 +120,6 @@ class Station:
             ],
             alarms=self.alarms.active,
         )
-
-    def deadline_s(self, pixels: int | None = None) -> float:
-        """The recipe's, or else a generous one for so many pixels: by default, for the cameras' frames."""
-        if self.recipe.deadline_ms:
-            return self.recipe.deadline_ms / 1000
-        if pixels is not None:
-            return generous_s(self._pool.warm, pixels)
-        views = self.recipe.views.values()
-        pixels = sum(camera.largest_frame_px for view in views if (camera := self._cameras.get(view.camera)))
-        earliest_ms, latest_ms = self.config.line.announce_ms or (0, 0)
-        waits_s = max(view.delay_s for view in views) + (latest_ms - earliest_ms) / 1000
-        return generous_s(self._pool.warm, pixels) + waits_s
-
-    async def inspect_upload(self, part: Part, uploads: dict[str, Upload]) -> Answer:
-        def start() -> Inspection:
-            inspection = self.line.open(part, self.deadline_s(sum(math.prod(one.size) for one in uploads.values())))
-            for view, upload in uploads.items():
-                self.line.deliver(inspection, view, upload)
-            return inspection
-
-        answer = await self.line.inspect_once(part, start)
-        if answer.refusal:
-            self.metrics.refusals.inc()
-        return answer
-
-    async def trigger(self, part: Part) -> Answer:
-        if not self.can_trigger:
-            cause = "its cameras follow a hardware trigger" if self._cameras else "it has no camera; upload an image"
-            raise RefusalError(409, f"this station can't be triggered: {cause}")
-        return await self.line.inspect_once(part, functools.partial(self.photograph, part))
-
-    async def note_refusal(self, part_id: str | None, reason: str) -> None:
-        """A part whose request was refused must not be taken for an earlier part with the same id."""
-        self.metrics.refusals.inc()
-        if part_id and self.line.is_known(part_id):
-            await self.line.answer(self.turn_away(Part(part_id=part_id), "request", reason))
-
-    def turn_away(self, part: Part, cause: Cause, reason: str) -> Inspection:
-        inspection = self.line.open(part, self.deadline_s())
-        inspection.fail(cause, reason)
-        return inspection
-
-    def photograph(self, part: Part) -> Inspection:
-        inspection = self.line.open(part, self.deadline_s())
-        for view in self.recipe.views.values():
-            on_frame = functools.partial(self.line.deliver, inspection, view.name)
-            self._cameras[view.camera].shoot(inspection.arrived + view.delay_s, inspection.cutoff, on_frame)
-        return inspection
 
     def _publish(self, inspection: Inspection, verdict: Verdict, answer: str) -> None:
         self.metrics.count(verdict, inspection.stages_s, inspection.is_late)
@@ -199,16 +144,6 @@ class Station:
             if self.feed.is_watched:
                 self.feed.publish(self.state().model_dump_json())
             await asyncio.sleep(STATE_EVERY_S)
-
-    async def _pace(self) -> None:
-        """Triggers the cameras at a steady rate, for a line without a sensor."""
-        due, prefix = time.monotonic(), time.strftime("%H%M%S")
-        for number in itertools.count(1):
-            if not (rate := self.config.line.parts_per_s):
-                return
-            self.photograph(Part(part_id=f"{prefix}-{number}"))
-            due = max(due + 1 / rate, time.monotonic())
-            await asyncio.sleep(due - time.monotonic())
 
 
 @contextlib.asynccontextmanager

@@ -15,9 +15,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import paho.mqtt.client as paho
 
+from service.bench.load import free_port
 from service.cli.serving import DEMO_BUNDLE
 from tests.pictures import png
-from tests.running import configured, flawline, free_port, require, wait_until
+from tests.running import configured, flawline, require, wait_until
 
 SECRET = "0123456789abcdef"
 

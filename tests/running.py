@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-import socket
 import sqlite3
 import subprocess
 import sys
@@ -30,11 +29,6 @@ def wait_until(condition, timeout_s=20):
         assert time.monotonic() < give_up, f"waited {timeout_s} s in vain"
         time.sleep(0.02)
     return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def require(program):

@@ -12,8 +12,8 @@ from models.heat import CELL_PX
 from models.networks.anchors import cell_centres
 from models.networks.network import Network, embed, through
 
-SHAPES = 4
-"""Spots, lines, patches and seams. Each has an output, as a surface may be rich in one and free of another."""
+SHAPES = ("spot", "line", "patch", "seam")
+"""Each has an output, as a surface may be rich in one and free of another."""
 WIDTH = 64
 HARD_SHARE = 0.02
 """A part is judged by its one worst cell, so the good cells that look worst count most."""
@@ -33,7 +33,7 @@ class AnomalyNetwork(Network):
         super().__init__()
         fine = nn.Sequential(_stage(2 * channels, 16, 0), _stage(16, 32, 1), _stage(32, WIDTH, 1))
         self.stages = nn.ModuleList([fine, _stage(WIDTH, WIDTH, 2)])
-        self.head = nn.Sequential(Conv2dNormActivation(WIDTH, WIDTH), last := nn.Conv2d(WIDTH, SHAPES, 1))
+        self.head = nn.Sequential(Conv2dNormActivation(WIDTH, WIDTH), last := nn.Conv2d(WIDTH, len(SHAPES), 1))
         nn.init.constant_(last.get_parameter("bias"), -3)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -21,7 +21,6 @@ MOSAIC_SHARE = 0.5
 MOSAICS_UNTIL = 0.85
 """The end of the schedule has none, because the line has none."""
 WIDE_FROM = 0.65
-"""Small crops of a large frame teach fast, but every cell in them sees an edge. So wide, plainer ones follow."""
 ZOOM = 1.35
 STRETCH = 1.15
 NEAR_DEFECT_SHARE = 0.5
@@ -37,12 +36,9 @@ class Picture(NamedTuple):
 
 
 class Batches:
-    BORDER = cv2.BORDER_CONSTANT
-    DISTORTION = 1.0
-
     def __init__(self, samples: Sequence[Sample], classes: Sequence[str], plan: Plan, seed: int = 0) -> None:
         self._samples, self._classes, self._plan = samples, list(classes), plan
-        self._random = np.random.default_rng(seed)
+        self.random = np.random.default_rng(seed)
         # Shrunk only so far that the crop's own interpolation skips no pixels: resampling twice would blur textures.
         self._stored_scale = min(1, 2 * plan.preprocessing.scale)
         largest = max(math.prod(sample.size) for sample in samples) * plan.preprocessing.channels
@@ -51,7 +47,7 @@ class Batches:
 
     def draw(self, count: int, done: float) -> tuple[torch.Tensor, Targets]:
         """`done` is the share of the schedule that is over. Wide crops come in smaller numbers."""
-        is_wide = not self._plan.mosaics and done >= WIDE_FROM
+        is_wide = self._plan.widens and done >= WIDE_FROM
         may_be_mosaic = self._plan.mosaics and done < MOSAICS_UNTIL
         crops = [self._crop(is_wide, may_be_mosaic) for _ in range(math.ceil(count / 3) if is_wide else count)]
         longest = max(1, *(len(crop.boxes) for crop in crops))
@@ -64,7 +60,7 @@ class Batches:
 
     def _shuffled(self) -> Iterator[int]:
         while True:
-            yield from self._random.permutation(len(self._samples)).tolist()
+            yield from self.random.permutation(len(self._samples)).tolist()
 
     def _read(self, index: int) -> Picture:
         sample, preprocessing = self._samples[index], self._plan.preprocessing
@@ -74,10 +70,10 @@ class Batches:
         return Picture(resize(pixels, *size), sample.boxes * np.tile(size / sample.size, 2), class_ids)
 
     def _crop(self, is_wide: bool, may_be_mosaic: bool) -> Picture:
-        side, distortion = (2 * self._plan.crop_px, 0.25) if is_wide else (self._plan.crop_px, self.DISTORTION)
+        side, distortion = (2 * self._plan.crop_px, 0.25) if is_wide else (self._plan.crop_px, self._plan.distortion)
         windows = [(0, 0, side, side)]
-        if may_be_mosaic and self._random.random() < MOSAIC_SHARE:
-            x, y = self._random.integers(side // 4, 3 * side // 4, 2).tolist()
+        if may_be_mosaic and self.random.random() < MOSAIC_SHARE:
+            x, y = self.random.integers(side // 4, 3 * side // 4, 2).tolist()
             windows = [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
         canvas = np.empty((side, side, self._plan.preprocessing.channels), np.uint8)
         boxes, class_ids = [], []
@@ -90,7 +86,7 @@ class Batches:
 
     def _patch(self, picture: Picture, size: Integers, distortion: float) -> Picture:
         """A zoomed, stretched and perhaps mirrored part of the picture."""
-        random = self._random
+        random = self.random
         if self._plan.transposes and random.random() < 0.5:
             picture = Picture(
                 np.asarray(cv2.transpose(picture.pixels)), picture.boxes[:, [1, 0, 3, 2]], picture.class_ids
@@ -102,7 +98,9 @@ class Batches:
         factor, shift = np.where(is_mirrored, -factor, factor), np.where(is_mirrored, size - shift, shift)
         # OpenCV counts from pixel centres, and boxes count from edges.
         matrix = np.column_stack([np.diag(factor), shift + (factor - 1) / 2])
-        pixels = cv2.warpAffine(picture.pixels, matrix, size.tolist(), borderMode=self.BORDER, borderValue=(114,) * 3)
+        pixels = cv2.warpAffine(
+            picture.pixels, matrix, size.tolist(), borderMode=self._plan.border, borderValue=(114,) * 3
+        )
         whole = np.sort(picture.boxes.reshape(-1, 2, 2) * factor + shift, axis=1).reshape(-1, 4)
         visible = clip_boxes(whole, (0, 0, *size))
         is_kept = (areas(visible) >= np.minimum(LEAST_VISIBLE * areas(whole), 32**2)) & (areas(visible) > 0)
@@ -111,18 +109,19 @@ class Batches:
     def _corner(self, picture: Picture, factor: Floats, size: Integers) -> Floats:
         """Where in the zoomed picture the patch begins: often near a defect, as most of a frame has none."""
         slack = np.array(picture.pixels.shape[1::-1]) * factor - size
-        corner: Floats = self._random.random(2) * slack
-        if len(picture.boxes) and self._random.random() < NEAR_DEFECT_SHARE:
-            middle = self._random.choice(picture.boxes).reshape(2, 2).mean(axis=0) * factor
-            near = (middle - self._random.uniform(0.1, 0.9, 2) * size).clip(0, slack.clip(min=0))
+        beyond = self._plan.edge_share
+        corner: Floats = self.random.uniform(-beyond, 1 + beyond, 2).clip(0, 1) * slack
+        if len(picture.boxes) and self.random.random() < NEAR_DEFECT_SHARE:
+            middle = self.random.choice(picture.boxes).reshape(2, 2).mean(axis=0) * factor
+            near = (middle - self.random.uniform(0.1, 0.9, 2) * size).clip(0, slack.clip(min=0))
             corner = np.where(slack > 0, near, corner)
         return corner
 
     def _relight(self, pixels: Pixels) -> Pixels:
-        gain, contrast = 1.3 ** self._random.uniform(-1, 1), 1.25 ** self._random.uniform(-1, 1)
+        gain, contrast = 1.3 ** self.random.uniform(-1, 1), 1.25 ** self.random.uniform(-1, 1)
         mean = float(np.mean(pixels[::8, ::8]))
         table = (((np.arange(256) - mean) * contrast + mean) * gain).clip(0, 255).round().astype(np.uint8)
         if self._plan.recolours and pixels.ndim == 3:
-            saturation = self._random.choice(SATURATIONS)
+            saturation = self.random.choice(SATURATIONS)
             pixels = np.asarray(cv2.transform(pixels, saturation * np.eye(3) + (1 - saturation) / 3))
         return np.asarray(cv2.LUT(pixels, table))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,6 +34,13 @@ class Plan:
     """Crops of a much larger image vary enough by themselves."""
     recolours: bool = False
     """Grey, paler and richer copies."""
+    widens: bool = False
+    """Small crops of a large frame teach fast, but every cell in them sees an edge. So wide, plainer ones follow."""
+    distortion: float = 1
+    """Of the usual zoom and stretch."""
+    border: int = cv2.BORDER_CONSTANT
+    edge_share: float = 0
+    """Moves more crops to the picture's edge."""
 
 
 def make_plan(samples: Sequence[Sample], bit_depth: int | None = None, blueprint: Blueprint = SWIFT) -> Plan:
@@ -41,7 +49,15 @@ def make_plan(samples: Sequence[Sample], bit_depth: int | None = None, blueprint
     if blueprint.arch == "anomaly":
         scale = (blueprint.input_px or np.clip(image_px, *ANOMALY_INPUT_PX)) / image_px
         preprocessing = seen.model_copy(update={"scale": float(scale), "heat_cell_px": CELL_PX})
-        return Plan(preprocessing, ANOMALY_CROP_PX, transposes=False, mosaics=False)
+        return Plan(
+            preprocessing,
+            ANOMALY_CROP_PX,
+            transposes=False,
+            mosaics=False,
+            distortion=0.3,  # What is zoomed far no longer looks like the product.
+            border=cv2.BORDER_REPLICATE,  # Next to grey, a part's dark edge would pass for a good crack.
+            edge_share=0.15,  # The edge looks like nothing else in the picture, and must be known as good.
+        )
     boxes = np.concatenate([sample.boxes for sample in samples])
     sides = boxes[:, 2:] - boxes[:, :2]
     small_defect_px = np.quantile(np.sort(sides, axis=1), 0.05, axis=0).clip(min=1)
@@ -54,7 +70,9 @@ def make_plan(samples: Sequence[Sample], bit_depth: int | None = None, blueprint
     crop_px = min(input_px, whole_strides(np.clip(2 * large_defect_px, 128, 320)))
     labels = np.array([label for sample in samples for label in sample.labels])
     transposes, mosaics = not _has_a_direction(sides, labels), 2 * crop_px >= input_px
-    return Plan(preprocessing, crop_px, transposes, mosaics, recolours=blueprint.arch == "valve-rcnn")
+    return Plan(
+        preprocessing, crop_px, transposes, mosaics, recolours=blueprint.arch == "valve-rcnn", widens=not mosaics
+    )
 
 
 def needed_channels(samples: Sequence[Sample]) -> Literal[1, 3]:

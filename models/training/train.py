@@ -66,8 +66,8 @@ def train(
     log.info("scale %.2f, crops of %d px", plan.preprocessing.scale, plan.crop_px)
     settings = (blueprint, plan, classes, order.backbones, order.parent and order.parent.version)
     checkpoint = Checkpoint(order.checkpoint, _key(splits.learning, settings))
-    source, packer = (PaintedBatches, AnomalyPacker) if blueprint.arch == "anomaly" else (Batches, Packer)
-    batches = source(splits.learning, classes, plan, seed=checkpoint.progress.steps)
+    crops = Batches(splits.learning, classes, plan, seed=checkpoint.progress.steps)
+    batches, packer = (PaintedBatches(crops), AnomalyPacker) if blueprint.arch == "anomaly" else (crops, Packer)
     packing = HEAVY_PACKING if blueprint.arch in PAPERS else LIGHT_PACKING
     seconds = _training_seconds(splits, plan, packing, order.ends_at - time.monotonic())
     progress = fit(network, batches, seconds, usable_cores(), report, _regimen(plan, order), checkpoint)
@@ -101,10 +101,13 @@ def _first_network(
         network = build(blueprint, Start(plan.preprocessing.channels, len(classes)))
         inherit(network, classes, order.parent)
         return network
+    start = Start(plan.preprocessing.channels, len(classes), order.backbones)
+    if blueprint.arch not in PAPERS:
+        return build(blueprint, start)
     images, _ = Batches(samples, classes, plan).draw(EXAMPLE_PIXELS // plan.crop_px**2, done=0)
     boxes = torch.from_numpy(np.concatenate([sample.boxes for sample in samples])) * plan.preprocessing.scale
     sides = (boxes[:, 2:] - boxes[:, :2]).clamp(1, plan.crop_px)
-    return build(blueprint, Start(plan.preprocessing.channels, len(classes), order.backbones, images, sides))
+    return build(blueprint, start._replace(images=images, box_sides=sides))
 
 
 def _key(samples: Sequence[Sample], settings: object) -> str:

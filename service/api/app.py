@@ -78,7 +78,7 @@ def _with_shortcut(app: FastAPI) -> ASGIApp:
 
 async def _refuse_part(request: Request, error: Exception) -> Response:
     if request.method == "POST" and (user := user_of(request)) and user.role in TRIGGER:
-        await station_of(request).note_refusal(_part_id(request, error), "; ".join(_explain(error)[1]))
+        await station_of(request).intake.note_refusal(_part_id(request, error), "; ".join(_explain(error)[1]))
     return await refuse(request, error)
 
 

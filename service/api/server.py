@@ -44,7 +44,7 @@ async def _serve(config: StationConfig, listener: socket.socket) -> None:
         deliveries(station, receivers_of(config)),
         forwarding(station),
     ):
-        await serve_app(create_app(station), config, listener, lambda: station.problems, station.deadline_s())
+        await serve_app(create_app(station), config, listener, lambda: station.problems, station.intake.deadline_s())
 
 
 @contextlib.contextmanager

@@ -39,14 +39,14 @@ async def inspect_image(request: Request) -> Response:
     # A counter that wraps can repeat both id and key, but not the picture.
     pictures = (f":{zlib.crc32(upload.content):08x}" for upload in uploads.values())
     part = _keyed(query, query.idempotency_key, pictures)
-    return _told(await station.inspect_upload(part, uploads), part.part_id)
+    return _told(await station.intake.inspect_upload(part, uploads), part.part_id)
 
 
 @router.post("/triggers", response_model=Verdict)
 async def trigger(request: Request, body: Trigger | None = None, idempotency_key: IdempotencyKey = None) -> Response:
     """Photograph a part with the station's cameras, and judge it."""
     part = _keyed(Part(**dict(body or {})), idempotency_key)
-    return _told(await station_of(request).trigger(part), part.part_id)
+    return _told(await station_of(request).intake.trigger(part), part.part_id)
 
 
 @router.post("/announcements", status_code=202)

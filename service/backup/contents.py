@@ -1,7 +1,6 @@
 """A backup is a folder of files, and a list of them with their hashes. The list comes last, and so marks it whole."""
 
 import contextlib
-import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -9,10 +8,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError, field_validator
 
+from models.bundle import hash_file
 from service.errors import StationError
+from service.history.database import LOCK
 
 CONTENTS = "contents.jsonl"
-LOCK = "station.lock"
 LEFTOVERS = ("lost+found", LOCK)
 """What may lie in a folder that counts as empty."""
 
@@ -42,12 +42,8 @@ def read_contents(backup: Path) -> Iterator[Listed]:
 def copy_file(source: Path, target: Path) -> str:
     """Gives the copy's hash."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    return hash_file(shutil.copy2(source, target))
-
-
-def hash_file(path: Path | str) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    shutil.copy2(source, target)
+    return hash_file(target)
 
 
 def put_last(staged: Path, target: Path) -> None:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from service.backup.contents import CONTENTS, LOCK, copy_file, filling, put_last, read_contents
+from service.backup.contents import CONTENTS, copy_file, filling, put_last, read_contents
 from service.errors import StationError
-from service.history.database import DATABASE, open_database
+from service.history.database import DATABASE, LOCK, open_database
 from service.history.resuming import resume_from_backup
 
 

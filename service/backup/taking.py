@@ -8,9 +8,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from service.backup.contents import CONTENTS, LEFTOVERS, Listed, copy_file, filling, hash_file, put_last
+from models.bundle import hash_file
+from service.backup.contents import CONTENTS, LEFTOVERS, Listed, copy_file, filling, put_last
 from service.errors import StationError
-from service.history.database import DATABASE
+from service.history.database import DATABASE, existing_database
 
 IMAGES_FOLLOW_WITHIN_S = 5
 NEWEST_VERDICTS = 200
@@ -18,8 +19,7 @@ NEWEST_VERDICTS = 200
 
 def take_backup(data_dir: Path, backup: Path, with_images: bool) -> int:
     """Gives the number of files."""
-    if not (data_dir / DATABASE).is_file():
-        raise StationError(f"{data_dir} holds no record; name a station's data folder with --data-dir")
+    existing_database(data_dir)
     if backup.resolve().is_relative_to(data_dir.resolve()):
         raise StationError(f"{backup} lies in the data folder; name a folder elsewhere, best on another disk")
     count, staged = 0, backup / f".{CONTENTS}"

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import socket
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,11 @@ class Reply(NamedTuple):
 class Served(NamedTuple):
     url: str
     pid: int
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from service.cli.options import AsJson
 
 def doctor(config: Annotated[Path | None, Argument(metavar="[STATION.toml]")] = None, as_json: AsJson = False) -> None:
     """Check that this machine can run a station: GPU, cores, camera drivers, network, disk and clock."""
-    from service.doctor import examine
+    from service.doctor.examination import examine
 
     checks = examine(config)
     has_failed = any(check.status == "failure" for check in checks)

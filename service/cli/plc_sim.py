@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import socket
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -52,10 +51,9 @@ def plc_sim(
 
 @contextlib.contextmanager
 def _demo_station(protocol: str) -> Iterator[int]:
-    from service.bench.load import scratch_station
+    from service.bench.load import free_port, scratch_station
 
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     link = "" if protocol == "rest" else f"{protocol}.port = {port}"
     with tempfile.TemporaryDirectory(prefix="flawline-plc-sim-") as folder:
         config = Path(folder, "station.toml")

@@ -36,7 +36,7 @@ def reinspect(
     """Judge stored images by another recipe, and list the verdicts that would change. The record stays as it is."""
     from service.changeover.comparison import Change, Comparison, of_product
     from service.config.reading import parse_config, read_config
-    from service.history.database import DATABASE, open_database
+    from service.history.database import existing_database, open_database
     from service.history.filters import Filters
     from service.history.queries import History
     from service.history.versions import read_versions
@@ -47,9 +47,7 @@ def reinspect(
         raise BadParameter("give STATION.toml, --version or --model to judge by, and not both of the last two")
     overrides = {"data_dir": data_dir.resolve()} if data_dir else {}
     station = read_config(config, overrides) if config else parse_config(overrides)
-    if not (station.data_dir / DATABASE).is_file():
-        raise StationError(f"{station.data_dir} holds no record; name a station's data folder with --data-dir")
-    engine = open_database(station.data_dir / DATABASE)
+    engine = open_database(existing_database(station.data_dir))
     stored = read_versions(engine)
     chosen = _choose(station, stored, recipe, version, model)
     filters = Filters(since=since, until=until, verdict=verdict, lot=lot, recipe=judged_by)

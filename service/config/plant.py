@@ -3,7 +3,7 @@
 from typing import Literal
 from urllib.parse import urlsplit
 
-from pydantic import HttpUrl, SecretStr, field_validator
+from pydantic import Field, HttpUrl, SecretStr, field_validator
 
 from service.config.history import Calendar
 from service.config.values import Served, Title
@@ -32,7 +32,7 @@ class PlantConfig(Served):
     mode: Literal["plant"]
     name: Title = "plant"
     plant: DatabaseSettings
-    calendar: Calendar = Calendar()
+    calendar: Calendar = Field(default_factory=Calendar)
 
 
 def _is_postgresql_url(text: str) -> bool:

@@ -12,7 +12,13 @@ from service.errors import StationError
 from service.history.connecting import connect
 from service.history.dialects import take_turn
 
-DATABASE = "flawline.db"
+DATABASE, LOCK = "flawline.db", "station.lock"
+
+
+def existing_database(data_dir: Path) -> Path:
+    if not (data_dir / DATABASE).is_file():
+        raise StationError(f"{data_dir} holds no record; name a station's data folder with --data-dir")
+    return data_dir / DATABASE
 
 
 def open_database(path: Path) -> Engine:

@@ -33,6 +33,11 @@ def remembering(key: str, value: int) -> Note:
     return Note(_REMEMBER, {"key": key, "value": value})
 
 
+def cursor_key(receiver: str) -> str:
+    """Under it, the memory has the `seq` of the last verdict that this receiver has had."""
+    return f"delivered to {receiver}"
+
+
 def alarm_entry(alarm: Alarm) -> Note:
     return Note(_ALARM, dict(alarm))
 

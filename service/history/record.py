@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 from service.config.station import StationConfig
 from service.errors import StationError
 from service.history.archive import Archive, open_archive
-from service.history.database import DATABASE, open_database
+from service.history.database import DATABASE, LOCK, open_database
 from service.history.entries import begin_run
 from service.history.images import ImageStore
 from service.history.queries import History
@@ -61,6 +61,6 @@ async def open_record(config: StationConfig, metrics: Metrics) -> AsyncIterator[
 def _locked(data_dir: Path) -> contextlib.AbstractContextManager[object]:
     data_dir.mkdir(parents=True, exist_ok=True)
     try:
-        return FileLock(data_dir / "station.lock").acquire(timeout=2)
+        return FileLock(data_dir / LOCK).acquire(timeout=2)
     except Timeout:
         raise StationError(f"another station is using {data_dir}; give each its own data_dir (--data-dir)") from None

@@ -85,11 +85,11 @@ class Link:
                 part_id=inputs.next_part_id or None, reinspection=inputs.reinspection, challenge=inputs.challenge
             )
         except ValidationError:
-            return station.turn_away(Part(), "request", "the part id is not UTF-8 text of up to 128 characters")
+            return station.intake.turn_away(Part(), "request", "the part id is not UTF-8 text of up to 128 characters")
         # Only a challenge part can make the station ready again after one has passed.
         if order.was_ready or (part.challenge and station.proof.problem):
-            return station.photograph(part)
-        return station.turn_away(part, "not_ready", "; ".join(["triggered while not ready", *station.problems]))
+            return station.intake.photograph(part)
+        return station.intake.turn_away(part, "not_ready", "; ".join(["triggered while not ready", *station.problems]))
 
     async def _follow(
         self, owed: notes.Owed, noted: asyncio.Future[float], inspection: Inspection, answer: Awaitable[Answer]

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NoReturn
 
-from service.history.notes import remembering
+from service.history.notes import cursor_key, remembering
 from service.history.queries import Placed
 from service.station import Station
 from service.tasks import task_group
@@ -32,7 +32,7 @@ async def deliveries(station: Station, receivers: dict[str, Connect]) -> AsyncIt
 
 
 async def _deliver(station: Station, name: str, connect: Connect) -> NoReturn:
-    key = f"delivered to {name}"
+    key = cursor_key(name)
     cursor, pause_s = station.record.memory.get(key, 0), SHORTEST_PAUSE_S
     while True:
         try:

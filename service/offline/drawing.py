@@ -1,5 +1,8 @@
 """Pictures with what was found in them, for people."""
 
+import functools
+import shutil
+import subprocess
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -11,8 +14,8 @@ from models.images import Pixels, to_channels
 
 Colour = tuple[int, int, int]
 RED, GREEN, AMBER, WHITE = (213, 40, 30), (0, 140, 80), (190, 110, 0), (255, 255, 255)
-FONT = cv2.FontFace("sans")
 LINES_TO_A_SIDE = 32
+LAST_BUILT_IN = "\u017f"
 
 
 class Mark(NamedTuple):
@@ -40,16 +43,29 @@ def draw(pixels: Pixels, marks: Iterable[Mark], heat: Floats | None = None) -> P
 def with_heading(picture: Pixels, text: str, colour: Colour) -> Pixels:
     """Below the picture, whose coordinates stay as they are."""
     longer = np.concatenate([picture, np.full((_bar_px(picture), picture.shape[1], 3), colour, np.uint8)])
-    cv2.putText(longer, text, (2, len(picture) + _text_px(picture)), WHITE, FONT, _text_px(picture))
+    cv2.putText(longer, text, (2, len(picture) + _text_px(picture)), WHITE, _font(text), _text_px(picture))
     return longer
 
 
 def _label(picture: Pixels, text: str, left: int, top: int, colour: Colour) -> None:
     size_px, height = _text_px(picture), _bar_px(picture)
-    width = cv2.getTextSize((0, 0), text, (0, 0), FONT, size_px)[2] + 4
+    width = cv2.getTextSize((0, 0), text, (0, 0), _font(text), size_px)[2] + 4
     left, top = max(0, min(left, picture.shape[1] - width)), min(top, len(picture) - height)
     cv2.rectangle(picture, (left, top, width, height), colour, cv2.FILLED)
-    cv2.putText(picture, text, (left + 2, top + size_px), WHITE, FONT, size_px)
+    cv2.putText(picture, text, (left + 2, top + size_px), WHITE, _font(text), size_px)
+
+
+def _font(text: str) -> cv2.FontFace:
+    return _font_with(frozenset(letter for letter in text if letter > LAST_BUILT_IN))
+
+
+@functools.lru_cache
+def _font_with(letters: frozenset[str]) -> cv2.FontFace:
+    """OpenCV's own font has no Chinese, so such text takes one of the machine's."""
+    if not letters or not shutil.which("fc-match"):
+        return cv2.FontFace("sans")
+    wanted = f"sans:charset={' '.join(f'{ord(letter):x}' for letter in letters)}"
+    return cv2.FontFace(subprocess.check_output(["fc-match", "--format=%{file}", wanted], text=True) or "sans")
 
 
 def _text_px(picture: Pixels) -> int:

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 
 from service.config.plant import ForwardingSettings
-from service.history.notes import remembering
+from service.history.notes import cursor_key, remembering
 from service.plant.intake import IntakeJob, Receipt, Report
 from service.station import Station
 from service.supervision import Channel, ChildError, Supervisor
@@ -35,7 +35,7 @@ class Forwarder:
         job = IntakeJob(station.config.name, settings)
         self._supervisor = Supervisor("forwarder", job, station.metrics.restarts, is_background=True)
         self._last_id: str | None = None
-        self._seq = station.record.memory.get(f"delivered to {RECEIVER}", 0)
+        self._seq = station.record.memory.get(cursor_key(RECEIVER), 0)
         self._is_connected = False
         self._waiting, self._counted_at = 0, -EVERY_S
 
@@ -69,7 +69,7 @@ class Forwarder:
         """Either side may have been restored from a backup. Without that verdict here, all is offered again."""
         place = await asyncio.to_thread(self._history.place_of, last_id) if last_id else None
         self._last_id, self._seq = last_id, place or 0
-        self._station.record.recorder.note(remembering(f"delivered to {RECEIVER}", self._seq))
+        self._station.record.recorder.note(remembering(cursor_key(RECEIVER), self._seq))
 
     async def _count_backlog(self, after_seq: int) -> None:
         if time.monotonic() - self._counted_at >= EVERY_S:

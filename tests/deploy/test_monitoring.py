@@ -9,9 +9,10 @@ import httpx
 import pytest
 import yaml
 
+from service.bench.load import free_port
 from tests.plant import is_listening
 from tests.rig.network import REPOSITORY
-from tests.running import SIMULATOR, configured, flawline, free_port, require, wait_until
+from tests.running import SIMULATOR, configured, flawline, require, wait_until
 
 PROMETHEUS, GRAFANA = REPOSITORY / "deploy" / "prometheus", REPOSITORY / "deploy" / "grafana"
 RULES = yaml.safe_load((PROMETHEUS / "alerts.yml").read_text())["groups"][0]["rules"]

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -43,3 +45,13 @@ def test_every_moment_lies_in_exactly_one_shift(zone, starts, change, slots):
 def test_a_wrong_calendar_names_its_fault(table, cause):
     with pytest.raises(ValidationError, match=cause):
         Calendar(**table)
+
+
+def test_a_machine_without_a_clear_time_zone_needs_only_the_key():
+    program = """
+import tzlocal
+tzlocal.get_localzone_name = lambda: "Mars/Base"
+from service.config.reading import parse_config
+print(parse_config({"calendar": {"time_zone": "Europe/Berlin"}}).calendar.time_zone)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "Europe/Berlin\n"

@@ -11,8 +11,9 @@ from models.bundle import REPORT, Bundle
 from models.datasets.reading import read_dataset
 from models.errors import DatasetError
 from models.images import encode_image, read_image
+from models.networks.anomaly import SHAPES
 from models.training.anomaly.batches import marked_cells
-from models.training.anomaly.painting import KINDS, paint
+from models.training.anomaly.painting import paint
 from models.training.splits import split_good_parts
 from tests.pictures import png, ring
 from tests.running import configured, flawline
@@ -27,7 +28,7 @@ def blotted(seed):
     return cv2.drawMarker(pixels, BLOT, 0, cv2.MARKER_STAR, 24, 2)
 
 
-@given(st.integers(0, 10**6), st.sampled_from([1, 3]), st.integers(0, len(KINDS) - 1), st.integers(1, 96))
+@given(st.integers(0, 10**6), st.sampled_from([1, 3]), st.sampled_from(SHAPES), st.integers(1, 96))
 def test_paint_changes_the_picture_where_it_says(seed, channels, kind, height):
     random = np.random.default_rng(seed)
     good, other = random.integers(60, 200, (2, height, 128, channels), np.uint8)

@@ -25,6 +25,15 @@ def test_a_jpeg_reads_as_a_viewer_shows_it(mode, orientation, padding):
     assert np.array_equal(read_image(content), expected) and image_size(content) == expected.size
 
 
+def test_an_orientation_behind_other_segments_counts():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(COLOURED).save(file := io.BytesIO(), "JPEG", exif=exif)
+    comment = b"\xff\xfe\x00\x04\xff\xda"  # Its text looks like the start of the pixels.
+    content = file.getvalue()[:2] + comment + file.getvalue()[2:]
+    assert image_size(content) == (96, 128) and read_image(content).shape == (128, 96, 3)
+
+
 @pytest.mark.parametrize("subsampling", [0, 1, 2])
 @pytest.mark.parametrize("is_progressive", [False, True])
 def test_a_jpeg_without_exif_reads_the_same_and_its_grey_is_its_brightness(subsampling, is_progressive):

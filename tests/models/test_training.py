@@ -83,7 +83,11 @@ def test_swift_learns(tmp_path, monkeypatch):
     dataset, network = write_spots(tmp_path, 60), swift("tiny", 1, 2, "random")
     learning, unseen = dataset.samples[:45], dataset.samples[45:]
     plan = Plan(
-        make_plan(learning).preprocessing.model_copy(update={"scale": 1}), crop_px=64, transposes=True, mosaics=False
+        make_plan(learning).preprocessing.model_copy(update={"scale": 1}),
+        64,
+        transposes=True,
+        mosaics=False,
+        widens=True,
     )
     loop.fit(network, Batches(learning, dataset.classes, plan), 150, 1, lambda _: None)
     detector = Detector(TorchEngine(network), plan.preprocessing, dataset.classes)

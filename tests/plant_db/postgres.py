@@ -12,7 +12,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.running import free_port, wait_until
+from service.bench.load import free_port
+from tests.running import wait_until
 
 PASSWORD = "test-only-hush"
 

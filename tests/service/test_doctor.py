@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 from camera.genicam.producers import SEARCH_PATH_VARIABLE
 from models.engines import choice
-from service import doctor
 from service.cli.main import app
 from service.cli.serving import DEMO_BUNDLE
 from service.config.station import GenicamSettings, PoolSettings
+from service.doctor import machine, software
 from tests.rig.network import require_programs
 
 MODEL = f"[recipe]\nmodel = '{DEMO_BUNDLE}'\n"
@@ -23,7 +23,7 @@ MODEL = f"[recipe]\nmodel = '{DEMO_BUNDLE}'\n"
 def plain_machine(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv(SEARCH_PATH_VARIABLE, raising=False)
-    for module in (doctor, choice):
+    for module in (software, choice):
         monkeypatch.setattr(module, "has_nvidia_gpu", lambda: False)
 
 
@@ -78,26 +78,26 @@ def test_what_stops_a_station_is_a_failure(tmp_path, config, failed, words):
 
 @pytest.mark.parametrize(("device", "status"), [("auto", "warning"), ("cuda", "failure"), ("cpu", "ok")])
 def test_a_gpu_whose_provider_does_not_load(monkeypatch, device, status):
-    monkeypatch.setattr(doctor, "has_nvidia_gpu", lambda: True)
-    assert statuses(doctor.check_gpus(PoolSettings(device=device, gpus=(999,)))) == [status]
+    monkeypatch.setattr(software, "has_nvidia_gpu", lambda: True)
+    assert statuses(software.check_gpus(PoolSettings(device=device, gpus=(999,)))) == [status]
 
 
 @pytest.mark.parametrize(("cores", "workers", "status"), [(1, None, "warning"), (4, 8, "warning"), (4, 4, "ok")])
 def test_cores(monkeypatch, cores, workers, status):
-    monkeypatch.setattr(doctor, "usable_cores", lambda: cores)
-    assert doctor.check_cores(PoolSettings(workers=workers)).status == status
+    monkeypatch.setattr(machine, "usable_cores", lambda: cores)
+    assert machine.check_cores(PoolSettings(workers=workers)).status == status
 
 
 def test_a_broken_producer_fails_only_where_a_camera_depends_on_it(tmp_path, monkeypatch):
     (broken := tmp_path / "broken.cti").write_text("not a library")
     monkeypatch.setenv(SEARCH_PATH_VARIABLE, str(tmp_path))
-    assert statuses(doctor.check_producers([])) == ["warning"]
-    assert statuses(doctor.check_producers([GenicamSettings()])) == ["failure"]
+    assert statuses(software.check_producers([])) == ["warning"]
+    assert statuses(software.check_producers([GenicamSettings()])) == ["failure"]
     require_programs("gcc")
     working = tmp_path / "working.cti"
     subprocess.run(["gcc", "-shared", "-xc", "-", "-o", working], input=b"int GCInitLib() { return 0; }", check=True)
-    assert statuses(doctor.check_producers([GenicamSettings()])) == ["warning", "ok"]
-    assert statuses(doctor.check_producers([GenicamSettings(producers=(broken, working))])) == ["failure", "ok"]
+    assert statuses(software.check_producers([GenicamSettings()])) == ["warning", "ok"]
+    assert statuses(software.check_producers([GenicamSettings(producers=(broken, working))])) == ["failure", "ok"]
 
 
 @pytest.mark.parametrize(
@@ -108,23 +108,23 @@ def test_the_network_matters_to_cameras_alone(tmp_path, has_cameras, mtu, limit,
     for name, value in {"lo/mtu": 65536, "eth0/mtu": mtu, "core/rmem_max": limit}.items():
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_text(f"{value}\n")
-    assert doctor.check_mtu(has_cameras, tmp_path)[1:3] == (status, f"eth0 {mtu}")
-    assert doctor.check_receive_limit(has_cameras, tmp_path / "core/rmem_max").status == status
+    assert machine.check_mtu(has_cameras, tmp_path)[1:3] == (status, f"eth0 {mtu}")
+    assert machine.check_receive_limit(has_cameras, tmp_path / "core/rmem_max").status == status
 
 
 @pytest.mark.parametrize(("free", "status"), [(2**20, "failure"), (2**30, "warning"), (2**40, "ok")])
 def test_free_space(tmp_path, monkeypatch, free, status):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
-    assert statuses(doctor.check_disk(tmp_path / "not" / "yet"))[0] == status
+    assert statuses(machine.check_disk(tmp_path / "not" / "yet"))[0] == status
 
 
 def test_a_slow_disk_is_a_warning(tmp_path, monkeypatch):
-    monkeypatch.setattr(doctor, "SLOW_SYNC_MS", 0)
-    assert statuses(doctor.check_disk(tmp_path))[1] == "warning"
+    monkeypatch.setattr(machine, "SLOW_SYNC_MS", 0)
+    assert statuses(machine.check_disk(tmp_path))[1] == "warning"
 
 
 @pytest.mark.parametrize(
     ("year", "is_synchronised", "status"), [(1970, True, "failure"), (2030, False, "warning"), (2030, True, "ok")]
 )
 def test_clock(year, is_synchronised, status):
-    assert doctor.check_clock(datetime(year, 1, 1, tzinfo=UTC), is_synchronised).status == status
+    assert machine.check_clock(datetime(year, 1, 1, tzinfo=UTC), is_synchronised).status == status

@@ -8,9 +8,10 @@ import time
 
 import pytest
 
+from service.bench.load import free_port
 from tests.pictures import png
 from tests.plant import play_with_restart, replay, second_recipe
-from tests.running import configured, flawline, free_port, require, wait_until
+from tests.running import configured, flawline, require, wait_until
 
 ENABLE, TRIGGER, ACK, FAULT_RESET, RECIPE_REQUEST, _, CHALLENGE = (1 << bit for bit in range(7))
 READY, TRIGGER_ACK, VALID, REJECT, FAULT, EXECUTING, DONE, FAILED = (1 << bit for bit in range(8))

@@ -3,6 +3,7 @@ import dataclasses
 import json
 import re
 import shutil
+import subprocess
 from html.parser import HTMLParser
 
 import numpy as np
@@ -13,10 +14,10 @@ from models.datasets.dataset import Sample
 from models.detections import Detections
 from models.images import image_size, read_image
 from models.metrics import pair_boxes
-from service.offline.drawing import draw
+from service.offline.drawing import RED, Mark, draw
 from service.offline.results import finish_bundle
 from tests.pictures import demo_bundle, png, ring
-from tests.running import flawline
+from tests.running import flawline, require
 
 HOSTILE = "<img src=x onerror=alert(1)>划痕"
 
@@ -124,3 +125,11 @@ def test_heat_tints_its_own_place():
     heat[0, 3] = 1
     tinted = draw(grey, [], heat)
     assert tinted[0, -1, 0] > 160 and (tinted[200:] == 100).all() and (tinted[:, :100] == 100).all()
+
+
+def test_chinese_class_names_are_drawn_as_themselves():
+    if not subprocess.check_output([require("fc-list"), ":lang=zh"]):
+        pytest.skip("needs a Chinese font: apt-get install fonts-wqy-microhei")
+    names = ("划痕", "裂纹", "??")
+    drawn = {draw(np.zeros((400, 400), np.uint8), [Mark((50, 50, 99, 99), name, RED)]).tobytes() for name in names}
+    assert len(drawn) == len(names)

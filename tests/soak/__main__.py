@@ -10,7 +10,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.running import configured, free_port, wait_until
+from service.bench.load import free_port
+from tests.running import configured, wait_until
 from tests.soak import checks
 from tests.soak.faults import Faults
 from tests.soak.parts import RULES, Callers

@@ -5,38 +5,28 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from models.detections import Floats, Integers
 from models.heat import CELL_PX
-from models.networks.anomaly import Marks
-from models.training.anomaly.painting import KINDS, Mask, paint
-from models.training.batches import Batches, Picture
+from models.networks.anomaly import SHAPES, Marks
+from models.training.anomaly.painting import Mask, paint
+from models.training.batches import Batches
 
 PAINTED_SHARE = 0.45
 """Of the crops, for each kind of defect."""
-AT_EDGE_SHARE = 0.15
 
 
-class PaintedBatches(Batches):
-    BORDER = cv2.BORDER_REPLICATE
-    """Next to grey, a part's dark edge would pass for a good crack."""
-    DISTORTION = 0.3
-    """What is zoomed far no longer looks like the product."""
+class PaintedBatches:
+    def __init__(self, good: Batches) -> None:
+        self._good = good
 
-    def draw(self, count: int, done: float) -> tuple[torch.Tensor, Marks]:  # type: ignore[override]
-        crops, random = super().draw(count, done=0)[0].numpy(), self._random
-        images, cells = crops.copy(), np.zeros((len(crops), len(KINDS), *[crops.shape[1] // CELL_PX] * 2), np.int8)
+    def draw(self, count: int, done: float) -> tuple[torch.Tensor, Marks]:
+        crops, random = self._good.draw(count, done)[0].numpy(), self._good.random
+        images, cells = crops.copy(), np.zeros((len(crops), len(SHAPES), *[crops.shape[1] // CELL_PX] * 2), np.int8)
         for row, kind in np.argwhere(random.random(cells.shape[:2]) < PAINTED_SHARE)[::-1]:  # The small ones on top.
-            images[row], mask = paint(images[row], crops[row - 1], kind, random)
+            images[row], mask = paint(images[row], crops[row - 1], SHAPES[kind], random)
             marked = marked_cells(mask)
             cells[row][(cells[row] == 0) & (marked != 0)] = -1
             cells[row, kind, marked == 1] = 1
         return torch.from_numpy(images), Marks(torch.from_numpy(cells))
-
-    def _corner(self, picture: Picture, factor: Floats, size: Integers) -> Floats:
-        """Often at the picture's edge, which looks like nothing else in it and must be known as good."""
-        slack = np.array(picture.pixels.shape[1::-1]) * factor - size
-        corner: Floats = self._random.uniform(-AT_EDGE_SHARE, 1 + AT_EDGE_SHARE, 2).clip(0, 1) * slack
-        return corner
 
 
 def marked_cells(mask: Mask) -> NDArray[np.int8]:

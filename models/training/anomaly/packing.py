@@ -14,9 +14,9 @@ from models.detections import Detections
 from models.export.packing import Packer, Packing
 from models.images import Pixels
 from models.metrics import auroc, best_scores
-from models.networks.anomaly import AnomalyNetwork
+from models.networks.anomaly import SHAPES, AnomalyNetwork
 from models.preprocessing import Preprocessing, resize
-from models.training.anomaly.painting import KINDS, paint
+from models.training.anomaly.painting import paint
 from models.training.splits import Splits
 
 OVERKILL_SHARE = 0.02
@@ -33,7 +33,7 @@ class Painted(Sample):
         pixels, random = super().read(bit_depth), np.random.default_rng(self.seed)
         width, height = np.ceil(np.multiply(self.size, self.scale)).astype(int).tolist()
         good = np.atleast_3d(resize(pixels, width, height))
-        painted, _ = paint(good, good[::-1], self.seed % len(KINDS), random)
+        painted, _ = paint(good, good[::-1], SHAPES[self.seed % len(SHAPES)], random)
         change = resize(np.subtract(painted, good, dtype=np.float32), *self.size)
         return np.asarray((pixels + change.reshape(pixels.shape)).round().clip(0, 255), np.uint8)
 

@@ -17,7 +17,7 @@ LEAST_CHANGE = 0.015
 TRIES = 5
 
 
-def paint(pixels: Pixels, other: Pixels, kind: int, random: Generator) -> tuple[Pixels, Mask]:
+def paint(pixels: Pixels, other: Pixels, kind: str, random: Generator) -> tuple[Pixels, Mask]:
     """The picture with a defect, and where that is. `other` is another good one, also (height, width, channels)."""
     surface = pixels.astype(np.float32)
     shape, fills = KINDS[kind]
@@ -121,9 +121,9 @@ def _between(least: float, most: float, random: Generator) -> float:
     return float(least * (most / least) ** random.random())
 
 
-KINDS = (
-    (_spot, (_darker, _darker, _brighter)),
-    (_line, (_darker, _darker, _brighter)),
-    (_patch, (_darker, _brighter, _foreign, _turned)),
-    (_seam, (_foreign, _shifted, _shifted)),
-)
+KINDS = {
+    "spot": (_spot, (_darker, _darker, _brighter)),
+    "line": (_line, (_darker, _darker, _brighter)),
+    "patch": (_patch, (_darker, _brighter, _foreign, _turned)),
+    "seam": (_seam, (_foreign, _shifted, _shifted)),
+}

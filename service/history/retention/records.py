@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Table, Update, bindparam, exists, func, selec
 from service.config.history import Keeping, RetentionSettings
 from service.history.dialects import unindexed
 from service.history.filters import Scope
-from service.history.notes import Note
+from service.history.notes import Note, cursor_key
 from service.history.queries import History
 from service.history.selection import Conditions, slot_of
 from service.history.tables import ejections, inspections, memory, owed_results, reviews, tallies
@@ -69,7 +69,7 @@ def deletion(seqs: list[int]) -> list[Note]:
 
 def _deletable_to(connection: Connection, receivers: Collection[str]) -> int:
     """What has been tallied and delivered. Never the newest row, or SQLite would give its `seq` out again."""
-    cursors = (select(memory.c.value).where(memory.c.key == f"delivered to {name}") for name in receivers)
+    cursors = (select(memory.c.value).where(memory.c.key == cursor_key(name)) for name in receivers)
     return min(connection.scalar(bound) or 0 for bound in (select(TALLIED_TO), select(func.max(_SEQ) - 1), *cursors))
 
 
