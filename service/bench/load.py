@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import os
 import socket
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from service.errors import StationError
+from service.logs import FORMAT_VARIABLE
 
 
 class Reply(NamedTuple):
@@ -35,7 +37,8 @@ def free_port() -> int:
 @contextlib.contextmanager
 def serving(command: Sequence[str]) -> Iterator[Served]:
     """Runs a server whose first line of output ends in its address."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    environment = {FORMAT_VARIABLE: "text"} | os.environ  # A line for each reject would bury what the caller prints.
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:
             assert server.stdout is not None
             if not (greeting := server.stdout.readline()):

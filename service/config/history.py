@@ -1,6 +1,7 @@
 """The config file's tables for the record: the plant's calendar, review, drift and retention."""
 
 import itertools
+import re
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, NamedTuple, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -12,6 +13,7 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 from tzlocal import get_localzone_name
@@ -26,14 +28,14 @@ SLOT_S = 300
 DAY = timedelta(days=1)
 
 
-def _as_typed(start: object) -> object:
-    if not isinstance(start, str | time):
-        raise ValueError('give the time at which it starts, such as "06:00"')
-    return start.strip().zfill(5) if isinstance(start, str) else start
+def _as_typed(start: object) -> time:
+    if typed := re.fullmatch(r"(\d?\d):(\d\d)(:00)?", str(start).strip()):
+        return time(int(typed[1]), int(typed[2]))
+    raise ValueError(f'give the time at which it starts, such as "06:00", not "{start}"')
 
 
 def _on_a_slot(start: time) -> time:
-    if start.tzinfo or (60 * start.minute + start.second) % SLOT_S or start.microsecond:
+    if 60 * start.minute % SLOT_S:
         raise ValueError('a shift starts on a multiple of five minutes of local time, such as "05:55"')
     return start
 
@@ -108,6 +110,14 @@ class Keeping(Settings):
     image_mb: PositiveFloat | None = None
     record_days: Days | None = None
     record_count: PositiveInt | None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _has_no_point_for_thousands(cls, limit: object) -> object:
+        """Much of the world writes them so, and a thousandth of the limit would delete nearly all."""
+        if isinstance(limit, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", limit.strip()):
+            raise ValueError(f"{limit} is ambiguous; write {limit.replace('.', '')}, or fewer decimals")
+        return limit
 
 
 class RetentionSettings(Settings):

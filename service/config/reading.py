@@ -23,7 +23,7 @@ def read_config(path: Path, overrides: dict[str, Any] | None = None) -> StationC
 
 def read_any_config(path: Path, overrides: dict[str, Any] | None = None) -> StationConfig | PlantConfig:
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise StationError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -31,6 +31,8 @@ def read_any_config(path: Path, overrides: dict[str, Any] | None = None) -> Stat
     except tomllib.TOMLDecodeError as error:
         hint = "; write a path with backslashes in 'single quotes'" if "\\" in str(error) or "hex" in str(error) else ""
         raise StationError(f"{path}: {error}{hint}") from None
+    if "retention" in content:  # With its numbers as typed, so that 50.000 is not taken for 50.
+        content["retention"] = tomllib.loads(text, parse_float=str)["retention"]
     content |= overrides or {}
     return _validated(PlantConfig, content, path) if "mode" in content else parse_config(content, path)
 
@@ -61,6 +63,8 @@ def _explain(mistake: ErrorDetails) -> str:
         case "string_pattern_mismatch" if keys[-1] == "[key]":
             del keys[-1]
             problem = "a name has up to 64 letters, digits, spaces, dots, dashes and underscores"
+        case "zoneinfo_str":
+            problem = f'give a name such as "Europe/Berlin" or "Asia/Shanghai", not {mistake["input"]!r}'
         case "value_error":
             problem = str(mistake["ctx"]["error"])
         case _ if {"secret", "password", "url", "database"} & set(keys) or isinstance(mistake["input"], dict | list):

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from service.config.history import Calendar
+from service.config.reading import read_config
+from service.errors import StationError
 from tests.history.made_up import BERLIN
 
 ZONES = ["Europe/Berlin", "America/Santiago", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Havana"]
@@ -55,3 +57,28 @@ from service.config.reading import parse_config
 print(parse_config({"calendar": {"time_zone": "Europe/Berlin"}}).calendar.time_zone)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "Europe/Berlin\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("retention.rejects.record_count = 50.000", "50.000 is ambiguous; write 50000"),
+        ("retention.rejects.record_days = 1.095", "1.095 is ambiguous; write 1095"),
+        ("retention.passes.image_mb = '20.000'", "20.000 is ambiguous; write 20000"),
+        ("calendar.time_zone = 'UTC+8'", 'such as "Europe/Berlin"'),
+        ("calendar.shifts.early = '06:00-14:00'", 'such as "06:00", not "06:00-14:00"'),
+    ],
+)
+def test_what_is_typed_another_way_is_refused_with_its_cause(tmp_path, line, cause):
+    (path := tmp_path / "station.toml").write_text(line)
+    with pytest.raises(StationError, match=cause):
+        read_config(path)
+
+
+def test_plain_decimals_and_times_are_read(tmp_path):
+    lines = "retention.passes = { image_days = 0.125, image_mb = 2_000.5 }\n"
+    lines += "calendar.shifts = { a = 06:00:00, b = '9:30' }"
+    (path := tmp_path / "station.toml").write_text(lines)
+    config = read_config(path)
+    assert (config.retention.passes.image_days, config.retention.passes.image_mb) == (0.125, 2000.5)
+    assert list(map(str, config.calendar.shifts.values())) == ["06:00:00", "09:30:00"]
