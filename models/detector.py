@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,10 @@ class Detector:
         classes: Sequence[str],
         batch: int = 1,
         nms_iou: float = NMS_IOU,
+        lanes: int = 1,
     ) -> None:
+        """With several `lanes`, as many threads call the engine for a large frame's tiles."""
+        self._side_by_side = ThreadPoolExecutor(lanes).map if lanes > 1 else map
         self.engine, self.batch, self._nms_iou = engine, batch, nms_iou
         self._preprocessing = preprocessing
         self._classes = np.array(classes)
@@ -59,12 +63,15 @@ class Detector:
         for frame, tiles in enumerate(cuts):
             by_shape[tiles[0].shape] += [(frame, tile) for tile in range(len(tiles))]
         seen: list[list[_TileOutputs]] = [[] for _ in frames]
+        run = self._side_by_side if any(tiles[1:] for tiles in cuts) else map
         for places in by_shape.values():
-            for start in range(0, len(places), self.batch):
-                batch = places[start : start + self.batch]
-                outputs, model_s = self._infer(np.array([cuts[frame][tile] for frame, tile in batch]))
+            batches = [places[start : start + self.batch] for start in range(0, len(places), self.batch)]
+            images, started = [[cuts[frame][tile] for frame, tile in batch] for batch in batches], time.perf_counter()
+            inferred = list(run(self._infer, images))
+            tile_s = min(time.perf_counter() - started, sum(seconds for _, seconds in inferred)) / len(places)
+            for batch, (outputs, _) in zip(batches, inferred, strict=True):
                 for (frame, _), boxes, scores, embedding in zip(batch, *outputs, strict=True):
-                    seen[frame].append(_TileOutputs(boxes, scores, embedding, model_s / len(batch)))
+                    seen[frame].append(_TileOutputs(boxes, scores, embedding, tile_s))
         return [self._join(layout, own, least_score) for layout, own in zip(layouts, seen, strict=True)]
 
     def _join(self, layout: Layout, tiles: list[_TileOutputs], least_score: float) -> Sight:
@@ -78,8 +85,8 @@ class Detector:
         embedding = np.add.reduce(embeddings) / len(tiles)
         return Sight(found.with_boxes(layout.to_frame(found.boxes)), embedding, sum(seconds), heat)
 
-    def _infer(self, images: Pixels) -> tuple[Outputs, float]:
-        started = time.perf_counter()
+    def _infer(self, tiles: list[Pixels]) -> tuple[Outputs, float]:
+        images, started = np.array(tiles), time.perf_counter()
         outputs = self.engine(images)
         model_s = time.perf_counter() - started
         # NaN is below every threshold, so it would look like a flawless part.

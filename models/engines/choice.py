@@ -27,6 +27,8 @@ class Wish(NamedTuple):
     gpu: int = 0
     batch: int | None = None
     """Default: 1 on a CPU, where a batch is no faster than its images one by one."""
+    lanes: int = 1
+    """How many tiles of a large frame a CPU works on side by side, each with `threads`."""
 
 
 class Loaded(NamedTuple):
@@ -53,6 +55,7 @@ class _Candidate(NamedTuple):
     description: str
     create: Callable[[], Engine]
     batch: int
+    lanes: int = 1
 
 
 class _Candidates:
@@ -63,6 +66,7 @@ class _Candidates:
         manifest = bundle.manifest
         _, tiles = manifest.preprocessing.cut(read_image(bundle.folder / manifest.references[0].image))
         self._usual_shape: Shape = (1, *tiles[0].shape)
+        self._usual_lanes = min(wish.lanes, len(tiles))
         self._cpu_graph = bundle.folder / (INT8_GRAPH if INT8_GRAPH in manifest.hashes else GRAPH)
         self._most_batch = manifest.preprocessing.most_batch or wish.batch or GPU_BATCH
 
@@ -96,12 +100,14 @@ class _Candidates:
         fastest = ["openvino", "onnxruntime"] if precision == "INT8" else ["onnxruntime"]
         batch = min(self._wish.batch or 1, self._most_batch)
         names = fastest if self._wish.engine == "auto" else [self._wish.engine]
-        return [_Candidate(f"{makers[name][0]} on the CPU", makers[name][1], batch) for name in names]
+        return [_Candidate(f"{makers[name][0]} on the CPU", makers[name][1], batch, self._wish.lanes) for name in names]
 
     def _openvino(self) -> Engine:
         from models.engines.openvino import OpenVinoEngine
 
-        return OpenVinoEngine(self._cpu_graph, self._wish.threads, self._usual_shape)
+        return OpenVinoEngine(
+            self._cpu_graph, self._wish.threads, self._usual_shape, self._wish.lanes, self._usual_lanes
+        )
 
     def _onnxruntime_cpu(self) -> Engine:
         from models.engines.onnxruntime import OnnxEngine
@@ -134,7 +140,9 @@ class _Candidates:
 
 def _proven(bundle: Bundle, candidate: _Candidate) -> Loaded:
     manifest = bundle.manifest
-    detector = Detector(candidate.create(), manifest.preprocessing, manifest.classes, candidate.batch, manifest.nms_iou)
+    detector = Detector(
+        candidate.create(), manifest.preprocessing, manifest.classes, candidate.batch, manifest.nms_iou, candidate.lanes
+    )
     for reference in manifest.references:
         try:
             found = detector(read_image(bundle.folder / reference.image)).detections

@@ -97,7 +97,9 @@ class Pool:
         descriptors = [ring.descriptor for ring in self._rings.values()]
         count = settings.workers or max(min(cores, MOST_DEFAULT_WORKERS), len(settings.gpus))
         for number, gpu in zip(range(count), itertools.cycle(settings.gpus)):
-            wish = Wish(max(1, cores // count), settings.device, settings.engine, gpu, settings.batch)
+            wish = Wish(
+                max(1, cores // count), settings.device, settings.engine, gpu, settings.batch, lanes=min(count, cores)
+            )
             job = WorkerJob(bundles, self._rings, wish)
             name = "background" if self._is_background else f"worker {number}"
             supervisor = Supervisor(name, job, self._metrics.restarts, descriptors, self._is_background)

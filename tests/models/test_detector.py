@@ -1,4 +1,5 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -59,6 +60,25 @@ def test_a_batch_gives_what_its_frames_give_alone(detector):
     assert [len(sight.detections) for sight in together] == [1, 3, 0, 1]
     for frame, sight in zip(frames, together, strict=True):
         assert np.allclose(detector(frame, 0.4).detections.boxes, sight.detections.boxes, atol=1)
+
+
+@pytest.mark.parametrize("engine", ["openvino", "onnxruntime"])
+def test_tiles_side_by_side_give_exactly_what_they_give_in_turn(engine):
+    frame = np.block([[ring("dent", seed=5 * row + column).pixels for column in range(5)] for row in range(4)])
+    in_turn, side_by_side = (load_detector(demo_bundle(), Wish(1, "cpu", engine, lanes=n)).detector for n in (1, 3))
+    expected = in_turn(frame, 0.4)
+    assert len(expected.detections) == 20
+    for sight in (side_by_side(frame, 0.4) for _ in range(3)):
+        assert np.array_equal(sight.detections.boxes, expected.detections.boxes)
+        assert np.array_equal(sight.embedding, expected.embedding)
+
+
+def test_threads_that_share_the_usual_shape_get_their_own_outputs():
+    detector = load_detector(demo_bundle(), Wish(1, "cpu", "openvino", lanes=2)).detector
+    frames = [ring("dent", seed=seed).pixels for seed in range(8)] * 5
+    with ThreadPoolExecutor(2) as threads:
+        for frame, sight in zip(frames, list(threads.map(detector, frames)), strict=True):
+            assert np.array_equal(sight.detections.boxes, detector(frame).detections.boxes)
 
 
 def test_a_box_is_the_same_at_any_threshold(detector):

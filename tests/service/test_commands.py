@@ -75,7 +75,9 @@ def test_evaluate_and_dataset_check(tmp_path):
 
 
 def test_bench_splits_the_latency_by_stage(tmp_path):
-    one, several = json.loads(flawline("bench", "--seconds=0.3", "--json", cwd=tmp_path).stdout)
+    run = flawline("bench", "--seconds=0.3", "--json", cwd=tmp_path)
+    one, several = json.loads(run.stdout)
+    assert "did not pass" not in run.stderr
     assert (one["clients"], several["clients"]) == (1, 8) and set(several["verdicts"]) == {"pass", "reject"}
     assert (
         0 < one["latency_ms"]["model"]["p50"] < one["latency_ms"]["total"]["p50"] <= one["latency_ms"]["total"]["max"]
