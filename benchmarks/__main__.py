@@ -1,8 +1,10 @@
 import argparse
+import gc
 import importlib
 from pathlib import Path
 
 from benchmarks.setting import Setting
+from service.descriptors import make_room
 
 BENCHMARKS = (
     "accuracy",
@@ -35,5 +37,8 @@ if unknown := set(arguments.names) - set(BENCHMARKS):
 arguments.work.mkdir(parents=True, exist_ok=True)
 for name in arguments.names or BENCHMARKS:
     benchmark = importlib.import_module(f"benchmarks.{name}")
+    # A pause of this process, to collect garbage or to make room for sockets, would count against a station.
+    gc.freeze()
+    make_room()
     print(f"## {benchmark.__doc__}\n", flush=True)
     benchmark.run(Setting(arguments.data.resolve(), arguments.work.resolve(), arguments.minutes))

@@ -13,8 +13,8 @@ import psutil
 import uvloop
 
 from benchmarks import long_record
+from benchmarks.open_loop import open_loop
 from benchmarks.setting import FLAWLINE, print_table
-from benchmarks.station_speed import open_loop
 from camera.rings.drawing import draw_ring
 from models.images import encode_image
 from service.bench.load import serving

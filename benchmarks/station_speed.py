@@ -1,8 +1,6 @@
 """The station over HTTP, recording on; the load comes from the same cores"""
 
-import asyncio
 import contextlib
-import gc
 import itertools
 import json
 import sys
@@ -12,13 +10,12 @@ from statistics import median
 import uvloop
 
 from benchmarks import yolo
+from benchmarks.open_loop import SECONDS, open_loop
 from benchmarks.setting import PEER_INPUT_PX, memory_mb, print_table
-from service.bench.load import Client, closed_loop, scratch_station, serving
+from service.bench.load import closed_loop, scratch_station, serving
 from service.bench.report import spread
 from service.changeover.comparison import OF_THE_PICTURES
-from service.descriptors import make_room
 
-SECONDS = 6
 ROUNDS, TURN_S = 3, 1.5
 CLIENTS = 16
 OVERLOAD_DEADLINE_MS = 250
@@ -27,8 +24,6 @@ MOST_DRIFT, MOST_TRIES = 0.15, 5
 
 
 def run(setting):
-    make_room()
-    gc.freeze()  # Neither pause of this process may count against a server.
     for name, side_px in PEER_INPUT_PX.items():
         bodies, serve = setting.bodies(name), ["serve", "--model", setting.bundle(name).folder]
         with scratch_station(serve, setting.work) as station:
@@ -81,25 +76,6 @@ def _inspected(replies):
 
 def _ms(replies):
     return spread([1000 * reply.seconds for reply in replies])
-
-
-async def open_loop(url, bodies, parts_per_s):
-    """Parts come at their pace whatever the station does, and each is timed from when it was due."""
-    client = Client(url)
-    async with asyncio.TaskGroup() as group:
-        started, replies = time.monotonic(), []
-
-        async def send(body, due):
-            with contextlib.suppress(ConnectionError):
-                replies.append(await client.post(body, due))
-
-        for number, body in zip(range(round(SECONDS * parts_per_s)), itertools.cycle(bodies)):
-            due = started + number / parts_per_s
-            while time.monotonic() < due:
-                await asyncio.sleep(max(0.001, due - time.monotonic()))
-            group.create_task(send(body, due))
-    client.close()
-    return replies
 
 
 def _at_share(share, station, bodies, describe):

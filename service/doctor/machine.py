@@ -4,6 +4,7 @@ import ctypes
 import os
 import shutil
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -98,4 +99,4 @@ def check_clock(now: datetime, is_synchronised: bool) -> Check:
 def is_clock_synchronised() -> bool:
     # A request of zeros only reads the kernel's state. It fails with -1.
     request = ctypes.create_string_buffer(512)
-    return ctypes.CDLL(None).adjtimex(request) not in (-1, CLOCK_UNSYNCHRONISED)
+    return sys.platform == "linux" and ctypes.CDLL(None).adjtimex(request) not in (-1, CLOCK_UNSYNCHRONISED)

@@ -5,6 +5,7 @@ import logging
 import os
 import queue
 import shutil
+import sys
 import threading
 import time
 from datetime import datetime
@@ -125,7 +126,8 @@ def _write_whole(path: Path, file: bytes) -> None:
             stream.write(file)
             stream.flush()
             # This starts the writing. Linux would save up half a minute's files, and then hold a core for 100 ms.
-            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            if sys.platform == "linux":
+                os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     except OSError:
         path.unlink(missing_ok=True)
         raise
