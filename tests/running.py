@@ -37,6 +37,14 @@ def require(program):
     return path
 
 
+def certified(folder, name):
+    certificate, key = folder / f"{name}.pem", folder / f"{name}.key.pem"
+    command = [require("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
+    names = f"subjectAltName=IP:127.0.0.1,URI:urn:flawline:{name}"
+    subprocess.run([*command, "-addext", names, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    return certificate, key
+
+
 def configured(folder, tables="", recipe="", top="", port=0):
     """A station on the demo's bundle, from a config file with these lines."""
     path = folder / "station.toml"

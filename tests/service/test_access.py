@@ -19,7 +19,7 @@ from service.api import app
 from tests.pictures import png
 from tests.plant import replay, second_recipe
 from tests.rig import in_own_network
-from tests.running import configured, flawline, require
+from tests.running import certified, configured, flawline
 
 ROLES = ("viewer", "operator", "engineer", "machine")
 ANYONE, ALL = (None, *ROLES), ROLES
@@ -144,14 +144,6 @@ def test_schemathesis_finds_no_server_error(guarded, tmp_path):
     header = f"Authorization: {guarded.headers['engineer']['Authorization']}"
     result = subprocess.run([*command, *options, "-H", header], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
-
-
-def certified(folder, name):
-    certificate, key = folder / f"{name}.pem", folder / f"{name}.key.pem"
-    command = [require("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
-    names = f"subjectAltName=IP:127.0.0.1,URI:urn:flawline:{name}"
-    subprocess.run([*command, "-addext", names, "-out", certificate, "-keyout", key], check=True, capture_output=True)
-    return certificate, key
 
 
 @in_own_network

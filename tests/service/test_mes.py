@@ -1,16 +1,44 @@
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from websockets.sync.client import connect
 
+from service.bench.load import free_port
 from tests.pictures import png
-from tests.plant import deliver_through_outage
-from tests.running import configured, wait_until
+from tests.plant import deliver_through_outage, is_listening
+from tests.running import certified, configured, require, wait_until
 
 
 def test_every_record_arrives_in_order_through_an_outage_and_a_restart(tmp_path):
     _, counts = deliver_through_outage(tmp_path, outage_s=2)
     assert counts["by webhook"] >= counts["records"] > 20
+
+
+@pytest.mark.parametrize(
+    ("password", "trusted", "arrives"),
+    [("right", "broker", True), ("wrong", "broker", False), ("right", "other", False)],
+)
+def test_mqtt_over_tls_needs_the_password_and_a_trusted_broker(tmp_path, password, trusted, arrives):
+    (certificate, key), _, port = certified(tmp_path, "broker"), certified(tmp_path, "other"), free_port()
+    passwords, config, log = (tmp_path / name for name in ("passwords", "mosquitto.conf", "mosquitto.log"))
+    subprocess.run(
+        [require("mosquitto_passwd"), "-c", "-b", passwords, "line", "right"], check=True, capture_output=True
+    )
+    lines = [f"listener {port} 127.0.0.1", f"certfile {certificate}", f"keyfile {key}", f"password_file {passwords}"]
+    config.write_text("\n".join([*lines, "user root", "log_type all", f"log_dest file {log}", ""]))
+    table = f"[mqtt]\nhost = '127.0.0.1'\nport = {port}\ntopic = 'line'\nca_file = '{trusted}.pem'\n"
+    with subprocess.Popen([require("mosquitto"), "-c", config]) as broker:
+        try:
+            wait_until(lambda: is_listening(port))
+            with configured(tmp_path, f"{table}username = 'line'\npassword = '{password}'") as station:
+                station.upload(png())
+                wait_until(lambda: "line/verdicts" in log.read_text() or station.state()["alarms"])
+                assert ("line/verdicts" in log.read_text()) == arrives
+                assert [alarm["kind"] for alarm in station.state()["alarms"]] == ["delivery_failing"] * (not arrives)
+        finally:
+            broker.terminate()
 
 
 def test_the_feed_skips_and_repeats_nothing_even_where_a_commit_is_overruled(tmp_path):
