@@ -1,5 +1,7 @@
 """Large frames: DeepPCB's images alone and as mosaics, at the bundle's threshold"""
 
+from collections import Counter
+
 import numpy as np
 
 from benchmarks.setting import print_table
@@ -11,6 +13,7 @@ from models.images import to_channels
 COLUMNS, ROWS = 8, 6
 MARGIN_PX = (213, 171)
 """Shifts the images against the tiles and the network's grid."""
+JOINT_PX = 8
 
 
 def mosaic(samples, columns, rows, margin_px=(0, 0)):
@@ -31,17 +34,17 @@ def run(setting):
     detector, _ = load_detector(bundle, Wish(usable_cores()))
     rows = []
     for layout in [(1, 1), (COLUMNS, ROWS, MARGIN_PX)]:
-        hits = defects = predictions = 0
+        counts = Counter()
         for start in range(0, len(samples), layout[0] * layout[1]):
             frame, truth = mosaic(samples[start:], *layout)
             found = detector(frame, min(bundle.manifest.thresholds.values())).detections
             matches = (iou(truth.boxes, found.boxes) >= 0.5) & (truth.labels[:, None] == found.labels)
-            hits, defects, predictions = (
-                hits + matches.any(axis=1).sum(),
-                defects + len(truth),
-                predictions + len(found),
-            )
+            false = found.boxes[~matches.any(axis=0)] - np.tile(layout[2] if layout[2:] else (0, 0), 2)
+            near, far = (false[:, :2] - JOINT_PX) // samples[0].size, (false[:, 2:] + JOINT_PX) // samples[0].size
+            counts.update(hits=matches.any(axis=1).sum(), defects=len(truth), found=len(found))
+            counts.update(false=len(false), at_edge=(near != far).any(axis=1).sum())
         tiles = len(bundle.manifest.preprocessing.cut(frame)[1])
-        shape = {"frame": f"{frame.shape[1]}x{frame.shape[0]}", "tiles": tiles, "defects": defects}
-        rows.append(shape | {"recall": hits / defects, "precision": hits / predictions})
+        shape = {"frame": f"{frame.shape[1]}x{frame.shape[0]}", "tiles": tiles, "defects": counts["defects"]}
+        shares = {"recall": counts["hits"] / counts["defects"], "precision": counts["hits"] / counts["found"]}
+        rows.append(shape | shares | {"false boxes": counts["false"], "of them at an image's edge": counts["at_edge"]})
     print_table(rows)
