@@ -19,6 +19,8 @@ from service.pool.queue import Task
 from service.recipe import Recipe
 from service.verdict import Judgement, Verdict
 
+SURPLUS_GATHERS_S = 0.02
+
 
 class Answer(NamedTuple):
     json: str
@@ -41,6 +43,7 @@ class Line:
         self._listener, self._pass_share = listener, pass_share
         self._under_way: dict[str, dict[Inspection, asyncio.Task[None]]] = defaultdict(dict)
         self._askers: dict[Inspection, list[asyncio.Future[Answer]]] = defaultdict(list)
+        self._gathered: asyncio.Event | None = None
 
     def open(self, part: Part, deadline_s: float, elapsed_s: float = 0) -> Inspection:
         inspection = Inspection(part, self.recipe, deadline_s, elapsed_s)
@@ -103,6 +106,8 @@ class Line:
                 self._ledger.withdraw(inspection)
                 self._tell(inspection, Answer("", {}, inspection.unreadable))
                 return
+            if judgement.cause == "overload" and time.monotonic() + SURPLUS_GATHERS_S < inspection.cutoff:
+                await self._with_more_of_the_surplus()
             verdict = inspection.verdict(judgement, self._keeps_images(inspection, judgement))
             entry = await self._ledger.record(inspection, verdict)
             inspection.stages_s["total"] = time.monotonic() - inspection.arrived
@@ -119,6 +124,13 @@ class Line:
             del self._under_way[inspection.part_id][inspection]
             if not self._under_way[inspection.part_id]:
                 del self._under_way[inspection.part_id]
+
+    async def _with_more_of_the_surplus(self) -> None:
+        """One by one, each with its own commit, turning parts away would cost a third of the inspections."""
+        if self._gathered is None or self._gathered.is_set():
+            self._gathered = asyncio.Event()
+            asyncio.get_running_loop().call_later(SURPLUS_GATHERS_S, self._gathered.set)
+        await self._gathered.wait()
 
     def _keeps_images(self, inspection: Inspection, judgement: Judgement) -> bool:
         """Writing the images of a surplus would take the time of the parts that can still be inspected."""
