@@ -74,7 +74,7 @@ class Pool:
     def submit(self, task: Task) -> None:
         """Calls `on_result` exactly once, and holds the picture for as long as a worker may read it."""
         task.picture.hold()
-        if self.queue.admits(len(self.workers), task.submitted):
+        if self.queue.admits(task, len(self.workers)):
             self.queue.add(task)
             self.dispatch()
         else:

@@ -47,14 +47,14 @@ class TaskQueue:
     def __len__(self) -> int:
         return len(self._tasks)
 
-    def admits(self, workers: int, now: float) -> bool:
-        """A sudden crowd gets in. A lasting surplus hears at once that it is one, which costs far less than later."""
+    def admits(self, task: Task, workers: int) -> bool:
+        """A sudden crowd gets in. A lasting surplus is turned away here, which costs far less than later."""
         if len(self) >= self._most_waiting or self._pixels > MOST_WAITING_PIXELS:
             return False
         if len(self) < LEAST_ROOM:
             return True
-        oldest = self._tasks[0]
-        allowed_s = oldest.cutoff - oldest.submitted
+        oldest, now = self._tasks[0], task.submitted
+        allowed_s = max(own.cutoff - own.submitted for own in (oldest, task))  # A frame that was held up has little.
         is_long = self._s_per_pixel * self._pixels / workers > WAITING_SHARE * allowed_s
         if is_long and (now < self._rush_ends or now - oldest.submitted > WAITING_SHARE * allowed_s):
             self._rush_ends = now + allowed_s

@@ -46,12 +46,24 @@ def test_a_batch_keeps_the_order_and_risks_no_deadline(waiting, most):
     assert len(batch) == 1 or CAUTION * 0.0005 * sum(task.pixels for task in batch) < min(task.cutoff for task in batch)
 
 
+def small_task(submitted, cutoff):
+    return Task(BUNDLES[0], SimpleNamespace(size=(1, 1)), cutoff, print, submitted)
+
+
+def test_frames_that_were_held_up_keep_no_fresh_part_out():
+    queue = TaskQueue(100)
+    queue.note_speed(pixels=1, seconds=0.001)
+    for _ in range(30):
+        queue.add(small_task(0, 0.04))
+    assert queue.admits(small_task(0.02, 0.4), workers=1)
+
+
 def test_a_batch_takes_all_that_is_waiting_and_a_hopeless_task_makes_way():
     queue = TaskQueue(4)
     queue.note_speed(pixels=1, seconds=0.0005)
     for cutoff in (0.0005, 99, 99, 99):
-        queue.add(Task(BUNDLES[0], SimpleNamespace(size=(1, 1)), cutoff, print))
-    assert not queue.admits(workers=1, now=0) and queue.pop_hopeless(now=0).cutoff == 0.0005
+        queue.add(small_task(0, cutoff))
+    assert not queue.admits(small_task(0, 99), workers=1) and queue.pop_hopeless(now=0).cutoff == 0.0005
     assert queue.pop_hopeless(now=0) is None and len(queue.pop_batch(8, now=0)) == 3
 
 
@@ -62,8 +74,8 @@ def play(arrivals, allowed_s=0.3, task_s=0.001):
     for now in (tick * task_s for tick in range(4000)):
         while arrivals and arrivals[0] <= now:
             arrivals.pop(0)
-            if queue.admits(1, now):
-                queue.add(Task(BUNDLES[0], SimpleNamespace(size=(1, 1)), now + allowed_s, print, now))
+            if queue.admits(task := small_task(now, now + allowed_s), 1):
+                queue.add(task)
         if queue and now >= free_at - 1e-9:
             assert queue.pop_hopeless(now) is None
             batch = queue.pop_batch(64, now)
