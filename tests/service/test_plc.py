@@ -42,9 +42,12 @@ def test_a_rough_plc_and_a_restart_lose_and_mix_up_nothing(tmp_path, protocol):
     assert summary["passes"] > 150 and summary["rejects"] > 75
 
 
-def test_the_demo_plays_against_its_own_station():
-    summary = json.loads(flawline("plc-sim", "--protocol=modbus", "--parts=20", "--demo", "--json").stdout)
-    assert (summary["results"], summary["errors"], summary["mismatched"]) == (20, 0, 0) and summary["latency_ms"]["p50"]
+def test_the_demo_plays_against_its_own_station(monkeypatch):
+    monkeypatch.setenv("FLAWLINE_LOG_FORMAT", "json")  # So that a failure shows each part's reasons.
+    run = flawline("plc-sim", "--protocol=modbus", "--parts=20", "--demo", "--json")
+    summary = json.loads(run.stdout)
+    assert (summary["results"], summary["errors"], summary["mismatched"]) == (20, 0, 0), run.stderr
+    assert summary["latency_ms"]["p50"]
 
 
 def test_without_a_station_it_says_so():
