@@ -1,7 +1,5 @@
 """Takes the images, and what is said about their part, out of a request."""
 
-from urllib.parse import parse_qsl
-
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field, Json, ValidationError
@@ -41,9 +39,10 @@ UPLOAD_SPEC = {
 
 def read_query(request: Request) -> UploadQuery:
     """In one step. FastAPI's way, parameter by parameter, took a third of the station's time for each part."""
-    query = dict(parse_qsl(request.scope["query_string"].decode("latin-1"), keep_blank_values=True))
     try:
-        return UploadQuery.model_validate({**query, "Idempotency-Key": request.headers.get("idempotency-key")})
+        return UploadQuery.model_validate(
+            {**request.query_params, "Idempotency-Key": request.headers.get("idempotency-key")}
+        )
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
 
